@@ -1,0 +1,1 @@
+"""Bone and skin detection, after Bąk et al. 2018."""

@@ -1,0 +1,1 @@
+"""Scans, masks and datasets, as clinics save them."""

@@ -1,0 +1,53 @@
+"""One decoded frame, with its scale and what is known about its screen."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sonomap.imaging.details import Details
+from sonomap.imaging.results import Box, ScanInfo, SpacingSource
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    pixels: NDArray[np.uint8] | NDArray[np.uint16]
+    sha256: str
+    frames: int = 1
+    frame: int = 0
+    spacing_mm: tuple[float, float] | None = None
+    spacing_source: SpacingSource | None = None
+    # Pixel height over pixel width, which a file may state without stating a scale.
+    aspect: float = 1.0
+    details: Details = field(default_factory=Details)
+
+    @cached_property
+    def area(self) -> Box:
+        """The box around the ultrasound picture."""
+        return 0, 0, self.pixels.shape[1], self.pixels.shape[0]
+
+    @cached_property
+    def footprint(self) -> Mask:
+        """The ultrasound picture itself, dark parts included: a sector does not fill its box."""
+        return np.ones(self.pixels.shape, dtype=np.bool_)
+
+    @cached_property
+    def marks(self) -> Mask:
+        """Text, rulers, calipers and Doppler colour drawn over the footprint."""
+        return np.zeros(self.pixels.shape, dtype=np.bool_)
+
+    @property
+    def info(self) -> ScanInfo:
+        return ScanInfo(
+            sha256=self.sha256,
+            rows=self.pixels.shape[0],
+            columns=self.pixels.shape[1],
+            frames=self.frames,
+            frame=self.frame,
+            spacing_mm=self.spacing_mm,
+            spacing_source=self.spacing_source,
+            area=self.area,
+        )

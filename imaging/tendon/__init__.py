@@ -1,0 +1,1 @@
+"""Tendon texture segmentation, after Scott et al. 2024."""

@@ -1,0 +1,1 @@
+"""What is stored: tables, the job lifecycle, files and settings."""

@@ -1,0 +1,1 @@
+"""Running jobs, in the embedded processes and under Celery alike."""
