@@ -1,0 +1,129 @@
+"""overlay.png: the scan with each class outlined, and a legend with the shares."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from sonomap.imaging.analysis import Artifact, Colour, Finding
+from sonomap.imaging.registry import get_analysis
+from sonomap.imaging.results import Result
+from sonomap.imaging.scan import Scan
+
+FILL_OPACITY = 0.16
+NARROWEST = 420
+INK = (235, 235, 235)
+FAINT_INK = (165, 165, 165)
+
+
+def shown_grey(scan: Scan) -> NDArray[np.uint8]:
+    """The scan in 8 bits, black outside its footprint, where screens carry burnt-in names."""
+    grey = scan.pixels * scan.footprint
+    if grey.dtype == np.uint8:
+        return grey
+    return np.asarray(cv2.convertScaleAbs(grey, alpha=255 / max(int(grey.max()), 1)), np.uint8)
+
+
+def draw_outlines(finding: Finding) -> NDArray[np.uint8]:
+    """The RGB overlay without its legend, pixel for pixel over the scan."""
+    canvas = np.asarray(cv2.cvtColor(shown_grey(finding.case.scan), cv2.COLOR_GRAY2RGB), np.uint8)
+    x, y, width, height = cv2.boundingRect(finding.labels)
+    if not width:
+        return canvas
+    labels, region = finding.labels[y : y + height, x : x + width], canvas[y : y + height]
+    region = region[:, x : x + width]
+    side = 1 + 2 * max(1, round(max(canvas.shape) / 1000))
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (side, side))
+    edges = cv2.morphologyEx(
+        labels, cv2.MORPH_GRADIENT, cross, borderType=cv2.BORDER_CONSTANT, borderValue=0
+    )
+    palette = np.zeros((256, 1, 3), np.uint8)
+    for label, (_, colour) in enumerate(_legend(finding.result), start=1):
+        palette[label] = colour
+    colours = cv2.LUT(cv2.cvtColor(labels, cv2.COLOR_GRAY2RGB), palette)
+    painted = cv2.addWeighted(region, 1 - FILL_OPACITY, colours, FILL_OPACITY, 0)
+    cv2.copyTo(colours, edges, painted)
+    region[:] = cv2.copyTo(painted, labels, region.copy())
+    return canvas
+
+
+def draw_overlay(finding: Finding) -> Image.Image:
+    return Image.fromarray(_with_legend(finding))
+
+
+def encode_overlay(finding: Finding) -> bytes:
+    return encode_png(_with_legend(finding))
+
+
+def encode_png(rgb: NDArray[np.uint8]) -> bytes:
+    # OpenCV's default PNG settings are several times quicker than Pillow's quickest.
+    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def _legend(result: Result) -> Sequence[tuple[str, Colour]]:
+    return get_analysis(result.analysis).legend(result)
+
+
+def _with_legend(finding: Finding) -> NDArray[np.uint8]:
+    """The legend is a band under the scan, so it hides no tissue and moves no coordinate."""
+    canvas = draw_outlines(finding)
+    width = max(canvas.shape[1], NARROWEST)
+    size = max(12, width // 52)
+    result = finding.result
+    shares = [f"  {share:.1%}" for share in result.proportions.values()]
+    entries = [
+        (name + (shares[index] if shares else ""), colour)
+        for index, (name, colour) in enumerate(_legend(result))
+    ]
+    notes = ["Research use only; not a medical device."]
+    if result.model:
+        model = result.model
+        notes.insert(0, f"Model {model.name} v{model.version}, trained on {model.trained_on}")
+    band = [_swatches(entries, width, size), _notes(tuple(notes), width, size - 1)]
+    canvas = np.pad(canvas, ((0, 0), (0, width - canvas.shape[1]), (0, 0)))
+    return np.concatenate([canvas, *band])
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _flow(widths: Sequence[float], width: int, size: int) -> list[tuple[float, float]]:
+    """Where each piece goes when pieces run on and wrap like words."""
+    places, x, y = [], float(size), size * 0.4
+    for piece in widths:
+        if x > size and x + piece > width:
+            x, y = size, y + size * 1.4
+        places.append((x, y))
+        x += piece
+    return places
+
+
+def _swatches(entries: Sequence[tuple[str, Colour]], width: int, size: int) -> NDArray[np.uint8]:
+    font = _font(size)
+    places = _flow([font.getlength(text) + size * 2.6 for text, _ in entries], width, size)
+    band = Image.new("RGB", (width, round(places[-1][1] + size * 1.3)))
+    pen = ImageDraw.Draw(band)
+    for (x, y), (text, colour) in zip(places, entries, strict=True):
+        pen.rectangle((x, y + size * 0.15, x + size * 0.9, y + size * 1.05), colour)
+        pen.text((x + size * 1.3, y), text, INK, font)
+    return np.asarray(band)
+
+
+@lru_cache(maxsize=16)
+def _notes(notes: tuple[str, ...], width: int, size: int) -> NDArray[np.uint8]:
+    font = _font(size)
+    words = [f"{word} " for note in notes for word in f"{note.rstrip('.')}.".split()]
+    places = _flow([font.getlength(word) for word in words], width - size, size)
+    band = Image.new("RGB", (width, round(places[-1][1] + size * 1.8)))
+    pen = ImageDraw.Draw(band)
+    for place, word in zip(places, words, strict=True):
+        pen.text(place, word, FAINT_INK, font)
+    return np.asarray(band)
+
+
+OVERLAY = Artifact("image/png", encode_overlay)
