@@ -1,13 +1,17 @@
 """One decoded frame, with its scale and what is known about its screen."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sonomap.imaging.details import Details
 from sonomap.imaging.results import Box, ScanInfo, SpacingSource
+from sonomap.imaging.screen.layout import Screen
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 Mask = NDArray[np.bool_]
 
@@ -22,22 +26,30 @@ class Scan:
     spacing_source: SpacingSource | None = None
     # Pixel height over pixel width, which a file may state without stating a scale.
     aspect: float = 1.0
-    details: Details = field(default_factory=Details)
+    details: Details = field(default_factory=Details, repr=False)
+    # A DICOM file's attributes, without its pixels.
+    header: "Dataset | None" = field(default=None, repr=False)
+    # A field, so that `dataclasses.replace` keeps what has been found on the same pixels.
+    screen: Screen = field(default_factory=lambda: Screen(np.zeros((0, 0), np.uint8)), repr=False)
 
-    @cached_property
+    def __post_init__(self) -> None:
+        if self.screen.grey is not self.pixels:
+            object.__setattr__(self, "screen", Screen(self.pixels))
+
+    @property
     def area(self) -> Box:
         """The box around the ultrasound picture."""
-        return 0, 0, self.pixels.shape[1], self.pixels.shape[0]
+        return self.screen.area
 
-    @cached_property
+    @property
     def footprint(self) -> Mask:
         """The ultrasound picture itself, dark parts included: a sector does not fill its box."""
-        return np.ones(self.pixels.shape, dtype=np.bool_)
+        return self.screen.footprint
 
-    @cached_property
+    @property
     def marks(self) -> Mask:
         """Text, rulers, calipers and Doppler colour drawn over the footprint."""
-        return np.zeros(self.pixels.shape, dtype=np.bool_)
+        return self.screen.marks
 
     @property
     def info(self) -> ScanInfo:

@@ -1,0 +1,133 @@
+"""Where a file's content comes from. Its name never decides its format."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sonomap.imaging.errors import InputError, SonomapError
+from sonomap.imaging.formats import limits
+
+
+@dataclass(frozen=True)
+class ZipMember:
+    """A file in a ZIP, read when it is needed. Send it between processes with a path, not bytes."""
+
+    archive: Path | bytes = field(repr=False)
+    index: int
+
+    def read(self, limit: int) -> bytes:
+        stat = self.archive.stat() if isinstance(self.archive, Path) else None
+        archive = _opened(self.archive, stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns))
+        return read_member(archive, archive.infolist()[self.index], limit)
+
+
+Source = str | PathLike[str] | bytes | ZipMember | NDArray[Any]
+
+
+def read_bytes(source: Source, limit: int = limits.MAX_FILE_BYTES) -> bytes:
+    with open_source(source, limit) as stream:
+        return stream.read()
+
+
+@contextmanager
+def open_source(source: Source, limit: int = limits.MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
+    """A seekable stream. A file on disk stays on disk."""
+    with _stream(source, limit) as stream:
+        _check_size(stream.seek(0, io.SEEK_END), limit)
+        stream.seek(0)
+        yield stream
+
+
+@contextmanager
+def decoding(code: str, what: str, remedy: str) -> Iterator[None]:
+    """Parsers fail on damaged files in every way there is, and quote their contents as they do."""
+    try:
+        yield
+    except SonomapError:
+        raise
+    except Exception:
+        raise InputError(code, f"The {what} is cut off or damaged. {remedy}") from None
+
+
+def peek(stream: IO[bytes], count: int = 512) -> bytes:
+    stream.seek(0)
+    head = stream.read(count)
+    stream.seek(0)
+    return head
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """A ZIP whose listing is within the limits, and that can be read without a password."""
+    remedy = "Split the archive."
+    with decoding("archive_unreadable", "ZIP archive", "Zip the folder again."):
+        # ZipFile builds its whole listing before it can be asked how long that is.
+        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+        limits.check_count(end[4], limits.MAX_ARCHIVE_ENTRIES, "entries in the ZIP", remedy)
+        limits.check_bytes(end[5], limits.MAX_LISTING_BYTES, "The ZIP's list of files", remedy)
+        archive = zipfile.ZipFile(stream)
+    members = archive.infolist()
+    limits.check_count(len(members), limits.MAX_ARCHIVE_ENTRIES, "entries in the ZIP", remedy)
+    if any(member.flag_bits & 1 for member in members):
+        raise InputError("encrypted", "The ZIP is encrypted. Zip it again without a password.")
+    if any(member.compress_type not in (0, zipfile.ZIP_DEFLATED) for member in members):
+        raise InputError(
+            "archive_unreadable",
+            "The ZIP uses an unusual compression method. Zip it again with Deflate, the usual one.",
+        )
+    allowed = stream.seek(0, io.SEEK_END) * limits.MAX_EXPANSION_RATIO
+    limits.check_bytes(
+        sum(member.file_size for member in members),
+        min(max(allowed, limits.FREE_EXPANSION_BYTES), limits.MAX_EXPANDED_BYTES),
+        "The ZIP, once unpacked,",
+        "Split it, or zip it without compression.",
+    )
+    return archive
+
+
+def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
+    _check_size(member.file_size, limit)
+    with (
+        decoding("archive_unreadable", "file in the ZIP", "Zip the folder again."),
+        archive.open(member) as stream,
+    ):
+        # With a count, no more is inflated than the listing admitted to.
+        return stream.read(member.file_size)
+
+
+def _check_size(size: int, limit: int) -> None:
+    limits.check_bytes(size, limit, "The file", "Export one frame, or a shorter clip.")
+
+
+def _stream(source: Source, limit: int) -> IO[bytes]:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, np.ndarray) or not isinstance(source, str | PathLike | ZipMember):
+        raise InputError("file_unreadable", "Give a file's path, or its content as bytes.")
+    try:
+        if isinstance(source, ZipMember):
+            return io.BytesIO(source.read(limit))
+        if (path := Path(source)).is_file():
+            return path.open("rb")
+        fault = "is a folder, not a file" if path.is_dir() else "does not exist"
+    except OSError as error:
+        raise InputError("file_unreadable", f"The file cannot be read: {error.strerror}.") from None
+    raise InputError("file_missing", f"{path} {fault}. Check the path.")
+
+
+@lru_cache(maxsize=1)
+def _opened(archive: Path | bytes, version: object) -> zipfile.ZipFile:
+    """Kept, since reading the listing for each member would take the square of their number."""
+    return zipfile.ZipFile(io.BytesIO(archive) if isinstance(archive, bytes) else archive)
