@@ -1,0 +1,137 @@
+"""Connections to SQLite or Postgres, under one rule: any number of readers, one writer at a time.
+
+SQLite has that rule by nature, and on Postgres a lock imposes it. So what a transaction reads
+stays true until it commits, nothing deadlocks, and events are numbered in commit order. Keep
+write transactions short: no decoding, rendering or network calls.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, create_engine, event, make_url, select
+from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.orm import Session
+
+from sonomap.models.errors import NotFoundError, SetupError
+from sonomap.models.settings import Settings
+from sonomap.models.tables import Listed
+
+Row = TypeVar("Row", bound=Listed)
+
+# What a database or a disk raises while it is down, busy or full.
+OUTAGES = (OperationalError, InterfaceError, InternalError, PoolTimeoutError, OSError)
+
+CHANNEL = "sonomap"
+_WAIT_SECONDS = 30
+_TAKE_TURN = (
+    f"SELECT pg_advisory_xact_lock(hashtext('{CHANNEL}')), pg_notify('{CHANNEL}', ''), "
+    # A frozen client must not keep the lock.
+    "set_config('idle_in_transaction_session_timeout', '10s', true), clock_timestamp()"
+)
+
+
+class Transaction(Session):
+    # By the database's clock, so that machines need not agree on the time.
+    now: datetime
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.embedded = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            pool_size=8,
+            max_overflow=8,
+            connect_args={"timeout": _WAIT_SECONDS} if self.embedded else {"connect_timeout": 5},
+        )
+        if self.embedded:
+            event.listen(self.engine, "connect", _set_up_sqlite)
+        self.on_commit: Callable[[], None] = lambda: None
+        self._turn = threading.Lock()
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        # Threads queue here, where waiting holds no connection and ends without delay.
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            raise TimeoutError("The database is busy.")
+        try:
+            with Transaction(self.engine, expire_on_commit=False) as transaction:
+                connection = transaction.connection()
+                if self.embedded:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    transaction.now = datetime.now(UTC)
+                else:
+                    connection.exec_driver_sql("BEGIN")
+                    clock = connection.exec_driver_sql(_TAKE_TURN).one()[-1]
+                    transaction.now = clock.astimezone(UTC)
+                yield transaction
+                transaction.commit()
+        finally:
+            self._turn.release()
+        self.on_commit()
+
+    def now(self) -> datetime:
+        if self.embedded:
+            return datetime.now(UTC)
+        with self.engine.connect() as connection:
+            return connection.exec_driver_sql("SELECT now()").scalar_one().astimezone(UTC)
+
+    def listen(self, stop: threading.Event) -> None:
+        """Pass other processes' Postgres commits to `on_commit`, until stopped or cut off."""
+        import psycopg
+
+        arguments, keywords = self.engine.dialect.create_connect_args(self.engine.url)
+        try:
+            with psycopg.connect(
+                *arguments, **{"connect_timeout": 5, **keywords}, autocommit=True
+            ) as connection:
+                connection.execute(f"LISTEN {CHANNEL}")
+                while not stop.is_set():
+                    for _ in connection.notifies(timeout=0.5):
+                        self.on_commit()
+        except psycopg.Error as error:
+            raise ConnectionError("The database's notifications stopped.") from error
+
+
+def find(session: Session, table: type[Row], id: str) -> Row:
+    row = session.scalar(select(table).where(table.id == id))
+    if row is None:
+        raise NotFoundError(table.__tablename__.removesuffix("s"))
+    return row
+
+
+def _url(settings: Settings) -> URL:
+    refusal = SetupError(
+        "setting_invalid",
+        "SONOMAP_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME, or unset for SQLite.",
+    )
+    try:
+        url = make_url(settings.database_url or "sqlite://")
+    except (ArgumentError, ValueError):
+        raise refusal from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite":
+        raise refusal
+    path = Path(url.database or settings.data_dir / "sonomap.db").absolute()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Not `touch` alone: closing any descriptor of the file would drop SQLite's locks on it.
+    if not path.exists():
+        path.touch(mode=0o600)
+    return URL.create("sqlite", database=str(path))
+
+
+def _set_up_sqlite(connection: Any, record: Any) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

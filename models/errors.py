@@ -1,0 +1,19 @@
+"""What can go wrong with stored things."""
+
+from sonomap.imaging.errors import SonomapError
+
+
+class NotFoundError(SonomapError):
+    def __init__(self, thing: str) -> None:
+        super().__init__(
+            f"{thing}_not_found",
+            f"There is no such {thing}. Check the id; it may have been deleted.",
+        )
+
+
+class ConflictError(SonomapError):
+    """The request is sound, but not in the thing's present state."""
+
+
+class SetupError(SonomapError):
+    """The service cannot start as it is set up."""

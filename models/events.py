@@ -1,0 +1,59 @@
+"""The log of job changes, which long polls and event streams follow."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Row, bindparam, delete, func, insert, select
+from sqlalchemy.orm import Session
+
+from sonomap.models.database import Transaction
+from sonomap.models.tables import EventRow, JobRow
+
+KEPT_FOR = timedelta(days=7)
+PAGE = 500
+
+# What names a patient is joined in, not logged, so that it goes when the job does.
+_AFTER = (
+    select(
+        EventRow.id.label("event_id"),
+        EventRow.job_id.label("id"),
+        EventRow.at.label("updated_at"),
+        *(EventRow.status, EventRow.progress, JobRow.kind, JobRow.analysis, JobRow.scan_id),
+        *(JobRow.subject, JobRow.reference, JobRow.batch),
+    )
+    .outerjoin(JobRow, JobRow.id == EventRow.job_id)
+    .where(EventRow.id > bindparam("last"))
+    .order_by(EventRow.id)
+    .limit(PAGE)
+)
+
+
+def record(transaction: Transaction, changes: Sequence[tuple[str, str, float]]) -> None:
+    """Log each job's id, status and progress.
+
+    Every change of every job passes here, inside the transaction that makes it. Whatever must
+    follow from a job's end, and never be lost, belongs in the same transaction.
+    """
+    rows = [
+        {"at": transaction.now, "job_id": id, "status": status, "progress": progress}
+        for id, status, progress in changes
+    ]
+    if rows:
+        transaction.connection().execute(insert(EventRow), rows)
+
+
+def after(session: Session, last: int) -> Sequence[Row[Any]]:
+    return session.connection().execute(_AFTER, {"last": last}).all()
+
+
+def span(session: Session) -> tuple[int, int]:
+    """The least and the greatest id from which a stream can resume without a gap."""
+    oldest = session.scalar(select(func.min(EventRow.id))) or 1
+    return oldest - 1, session.scalar(select(func.max(EventRow.id))) or 0
+
+
+def prune(transaction: Transaction) -> None:
+    newest = span(transaction)[1]
+    old = select(EventRow.id).where(EventRow.at < transaction.now - KEPT_FOR, EventRow.id < newest)
+    transaction.execute(delete(EventRow).where(EventRow.id.in_(old.limit(10_000))))

@@ -1,0 +1,167 @@
+"""A job's life. Each change is one guarded statement, and is logged as an event.
+
+queued -> running -> succeeded | failed
+running -> queued, when its worker is lost
+queued | running -> cancelled
+failed | cancelled -> queued, on a retry
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Update, bindparam, insert, select, update
+
+from sonomap.models import events
+from sonomap.models.database import Database, Transaction, find
+from sonomap.models.errors import ConflictError
+from sonomap.models.tables import JobRow, LabelMapRow
+from sonomap.models.vocabulary import Lane, Priority
+
+MOST_CRASHES = 3
+
+_NEXT = {
+    lane: select(JobRow.seq)
+    .where(JobRow.status == "queued", priorities)
+    .order_by(JobRow.priority, JobRow.seq)
+    .limit(1)
+    for lane, priorities in {
+        "scans": JobRow.priority < Priority.STUDY.value,
+        "studies": JobRow.priority >= Priority.STUDY.value,
+    }.items()
+}
+_CLAIM = {
+    lane: update(JobRow)
+    .where(JobRow.seq == first.correlate(None).scalar_subquery())
+    .values(attempt=JobRow.attempt + 1)
+    .returning(*JobRow.__table__.columns)
+    for lane, first in _NEXT.items()
+}
+_HELD = update(JobRow).where(
+    JobRow.id == bindparam("held_id"),
+    JobRow.attempt == bindparam("held_attempt"),
+    JobRow.status == "running",
+)
+_AFRESH = {"status": "queued", "progress": 0.0, "started_at": None, "worker_id": None}
+
+
+def enqueue(transaction: Transaction, jobs: Sequence[JobRow]) -> None:
+    for job in jobs:
+        job.status = "queued"
+        job.created_at = job.updated_at = transaction.now
+    transaction.add_all(jobs)
+    transaction.flush()
+    events.record(transaction, [(job.id, "queued", 0.0) for job in jobs])
+
+
+def has_queued(database: Database, lane: Lane) -> bool:
+    with database.engine.connect() as connection:
+        return connection.scalar(_NEXT[lane]) is not None
+
+
+def claim(transaction: Transaction, lane: Lane, worker_id: str, lease: timedelta) -> JobRow | None:
+    """The most urgent job, and of those the oldest."""
+    now = transaction.now
+    values = {"status": "running", "worker_id": worker_id, "lease_until": now + lease}
+    times = {"started_at": now, "updated_at": now}
+    row = transaction.connection().execute(_CLAIM[lane], values | times).first()
+    if row is None:
+        return None
+    events.record(transaction, [(row.id, "running", 0.0)])
+    return JobRow(**row._mapping)
+
+
+def renew(transaction: Transaction, job: JobRow, lease: timedelta) -> bool:
+    """Like all that a worker writes, it does nothing and is False once the claim has lapsed."""
+    return _while_held(transaction, job, lease_until=transaction.now + lease)
+
+
+def advance(transaction: Transaction, job: JobRow, progress: float) -> bool:
+    return _change_held(transaction, job, "running", progress)
+
+
+def succeed(
+    transaction: Transaction, job: JobRow, label_maps: dict[int, bytes], **outcome: Any
+) -> bool:
+    held = _change_held(transaction, job, "succeeded", 1.0, finished_at=transaction.now, **outcome)
+    if held and label_maps:
+        rows = [{"job_id": job.id, "frame": frame, "png": png} for frame, png in label_maps.items()]
+        transaction.connection().execute(insert(LabelMapRow), rows)
+    return held
+
+
+def fail(transaction: Transaction, job: JobRow, code: str, detail: str) -> bool:
+    error = {"code": code, "detail": detail}
+    return _change_held(transaction, job, "failed", 0.0, finished_at=transaction.now, error=error)
+
+
+def cancel(transaction: Transaction, id: str) -> JobRow:
+    unfinished = update(JobRow).where(JobRow.id == id, JobRow.status.in_(("queued", "running")))
+    _change(transaction, unfinished.values(status="cancelled", finished_at=transaction.now))
+    job = find(transaction, JobRow, id)
+    if job.status != "cancelled":
+        raise ConflictError(
+            "job_ended", f"The job has already {job.status}. Delete it if it is not wanted."
+        )
+    return job
+
+
+def retry(transaction: Transaction, id: str) -> JobRow:
+    stopped = update(JobRow).where(JobRow.id == id, JobRow.status.in_(("failed", "cancelled")))
+    retried = _change(
+        transaction, stopped.values(**_AFRESH, crashes=0, error=None, finished_at=None)
+    )
+    job = find(transaction, JobRow, id)
+    if not retried:
+        raise ConflictError(
+            "job_not_retryable",
+            f"The job's status is {job.status}, and only a failed or cancelled one can be "
+            "retried. To analyse its scan again, submit its scan_id.",
+        )
+    return job
+
+
+def recover(transaction: Transaction, which: ColumnElement[bool], crashed: bool = True) -> int:
+    """Take running jobs from lost workers. Returns how many are queued again."""
+    lost = update(JobRow).where(JobRow.status == "running", which)
+    if crashed:
+        error = {
+            "code": "worker_lost",
+            "detail": f"The job's worker died or froze {MOST_CRASHES} times, perhaps for lack of "
+            "memory. Try a smaller input, or check the workers' logs and retry.",
+        }
+        hopeless = lost.where(JobRow.crashes >= MOST_CRASHES - 1)
+        _change(
+            transaction, hopeless.values(status="failed", error=error, finished_at=transaction.now)
+        )
+    return _change(transaction, lost.values(**_AFRESH, crashes=JobRow.crashes + int(crashed)))
+
+
+def set_subject(transaction: Transaction, scan_id: str, subject: str | None) -> None:
+    _change(transaction, update(JobRow).where(JobRow.scan_id == scan_id).values(subject=subject))
+
+
+def _change(transaction: Transaction, statement: Update) -> int:
+    statement = statement.values(updated_at=transaction.now)
+    returning = statement.returning(JobRow.id, JobRow.status, JobRow.progress)
+    changes = [
+        (id, status, done) for id, status, done in transaction.connection().execute(returning)
+    ]
+    events.record(transaction, changes)
+    return len(changes)
+
+
+def _while_held(transaction: Transaction, job: JobRow, **values: Any) -> bool:
+    fence = {"held_id": job.id, "held_attempt": job.attempt}
+    return transaction.connection().execute(_HELD, fence | values).rowcount == 1
+
+
+def _change_held(
+    transaction: Transaction, job: JobRow, status: str, progress: float, **values: Any
+) -> bool:
+    held = _while_held(
+        transaction, job, status=status, progress=progress, updated_at=transaction.now, **values
+    )
+    if held:
+        events.record(transaction, [(job.id, status, progress)])
+    return held

@@ -1,0 +1,41 @@
+"""The SONOMAP_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from sonomap.models.errors import SetupError
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SONOMAP_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("sonomap", appauthor=False))
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, repr=False)
+    api_key: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    job_seconds: PositiveFloat = 120
+    loop_seconds: PositiveFloat = 3600
+    study_seconds: PositiveFloat = 6 * 3600
+    lease_seconds: float = Field(default=15, ge=1)
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"SONOMAP_{str(f['loc'][0]).upper()}: {f['msg']}." for f in error.errors())
+        raise SetupError("setting_invalid", " ".join(faults)) from None

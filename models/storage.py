@@ -1,0 +1,139 @@
+"""The database and the file store, kept in step: a file stays exactly as long as a row uses it."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Select, delete, exists, insert, select, update
+
+from sonomap.models.database import OUTAGES, Database, Transaction
+from sonomap.models.errors import SetupError
+from sonomap.models.file_store import open_file_store
+from sonomap.models.settings import Settings
+from sonomap.models.tables import Base, FileRow, InstallationRow
+
+_MARKER = "marker"
+_AT_ONCE = 200
+_UNUSED = [
+    ~exists().where(key.parent == FileRow.sha256)
+    for table in Base.metadata.sorted_tables
+    for key in table.foreign_keys
+    if key.column.table is FileRow.__table__
+]
+
+
+@dataclass(frozen=True)
+class Content:
+    source: bytes | Path
+    sha256: str
+    size: int
+
+    @classmethod
+    def of(cls, source: bytes | Path) -> "Content":
+        if isinstance(source, bytes):
+            return cls(source, hashlib.sha256(source).hexdigest(), len(source))
+        with source.open("rb") as file:
+            return cls(source, hashlib.file_digest(file, "sha256").hexdigest(), file.tell())
+
+
+class Storage:
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        self.settings = settings
+        self.database = database or Database(settings)
+        with self.database.read() as session:
+            installation = session.scalars(select(InstallationRow.id)).one()
+        self.files = open_file_store(settings, installation)
+
+    def read(self, sha256: str) -> bytes:
+        with self.files.local(sha256) as path:
+            return path.read_bytes()
+
+    @contextmanager
+    def write(self, *contents: Content | None) -> Iterator[Transaction]:
+        """A transaction whose rows may refer to `contents`. If it fails, none is left behind."""
+        files = {content.sha256: content for content in contents if content}
+        try:
+            self._put(files.values())
+            with self.database.write() as transaction:
+                # Files are removed only in a write transaction, so those seen now will stay.
+                self._put(files.values())
+                _enter(transaction, {sha256: file.size for sha256, file in files.items()})
+                yield transaction
+        except Exception:
+            with suppress(*OUTAGES):
+                self._discard(list(files))
+            raise
+
+    def collect(self) -> None:
+        """Remove the released files that nothing uses. Safe to repeat after a crash."""
+        waiting = select(FileRow.sha256).where(FileRow.released == True).limit(_AT_ONCE)  # noqa: E712
+        while True:
+            with self.database.read() as session:
+                if not (hashes := session.scalars(waiting).all()):
+                    return
+            these = FileRow.sha256.in_(hashes)
+            with self.database.write() as transaction:
+                unused = delete(FileRow).where(these, *_UNUSED).returning(FileRow.sha256)
+                for sha256 in transaction.scalars(unused).all():
+                    self.files.delete(sha256)
+                transaction.execute(update(FileRow).where(these).values(released=False))
+
+    def remove_strays(self, age_seconds: float = 3600) -> None:
+        """Remove what a crash left in the store between writing a file and committing its row."""
+        keys = (key for key in self.files.keys(time.time() - age_seconds) if key != _MARKER)
+        while some := list(islice(keys, _AT_ONCE)):
+            with self.database.read() as session:
+                known = session.scalars(select(FileRow.sha256).where(FileRow.sha256.in_(some)))
+                strays = set(some).difference(known)
+            self._discard(list(strays))
+
+    def sees_files(self) -> bool:
+        """Whether this is the database's own store; False if no server has begun one yet."""
+        with self.database.read() as session:
+            begun = session.scalar(select(FileRow.sha256).limit(1))
+        if self.files.exists(_MARKER):
+            return True
+        if begun:
+            raise SetupError(
+                "storage_mismatch",
+                "This database's files are not in the file store. Give the API and every worker "
+                "the same SONOMAP_DATA_DIR (or SONOMAP_STORAGE_URL), on a shared volume.",
+            )
+        return False
+
+    def begin_files(self) -> None:
+        if not self.sees_files():
+            self.files.put(_MARKER, b"This folder belongs to one sonomap database.\n")
+
+    def _put(self, contents: Iterable[Content]) -> None:
+        for content in contents:
+            if not self.files.exists(content.sha256):
+                self.files.put(content.sha256, content.source)
+
+    def _discard(self, keys: list[str]) -> None:
+        if keys:
+            with self.database.write() as transaction:
+                known = select(FileRow.sha256).where(FileRow.sha256.in_(keys))
+                for key in set(keys).difference(transaction.scalars(known)):
+                    self.files.delete(key)
+
+
+def release(transaction: Transaction, hashes: Select[Any] | list[str | None]) -> None:
+    """Call before deleting rows that use these files, and `Storage.collect` after the commit."""
+    transaction.execute(
+        update(FileRow).where(FileRow.sha256.in_(hashes)).values(released=True),
+        execution_options={"synchronize_session": False},
+    )
+
+
+def _enter(transaction: Transaction, sizes: dict[str, int]) -> None:
+    if not sizes:
+        return
+    known = set(transaction.scalars(select(FileRow.sha256).where(FileRow.sha256.in_(sizes))))
+    if new := [{"sha256": key, "size": size} for key, size in sizes.items() if key not in known]:
+        transaction.connection().execute(insert(FileRow), new)

@@ -1,0 +1,23 @@
+"""The words that tables, workers and clients share."""
+
+from enum import IntEnum
+from typing import Literal
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ENDED = frozenset({"succeeded", "failed", "cancelled"})
+
+# Training and evaluation are studies: they take a dataset, and run beside the scan workers.
+Kind = Literal["analysis", "training", "evaluation"]
+Lane = Literal["scans", "studies"]
+
+# Each role may do all that those before it may.
+Role = Literal["viewer", "operator", "admin"]
+ROLES: tuple[Role, ...] = ("viewer", "operator", "admin")
+
+
+class Priority(IntEnum):
+    """The lowest is claimed first."""
+
+    INTERACTIVE = 0
+    BATCH = 10
+    STUDY = 20
