@@ -1,0 +1,1 @@
+"""Labelled scans, and what is done with them: training, searching and scoring."""

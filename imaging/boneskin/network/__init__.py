@@ -1,0 +1,1 @@
+"""The default detector: a small convolutional network, and lines traced along its ridges."""

@@ -1,0 +1,109 @@
+"""Gradient descent for the network: Muon for the inner convolutions, Adam for the rest."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from sonomap.imaging.analysis import Progress
+from sonomap.imaging.boneskin.learning.examples import Example
+from sonomap.imaging.boneskin.model import NAME, BoneSkinModel
+from sonomap.imaging.boneskin.network.detector import NetworkDetector, network_arrays
+from sonomap.imaging.boneskin.network.grid import encode, sigmoid, to_map, to_pictures
+from sonomap.imaging.boneskin.network.layers import Floats
+from sonomap.imaging.boneskin.network.samples.sample import Sample, source_of
+from sonomap.imaging.boneskin.network.samples.stream import samples
+from sonomap.imaging.boneskin.network.unet import UNet
+from sonomap.imaging.boneskin.recipes import NetworkRecipe
+from sonomap.imaging.errors import InputError
+from sonomap.imaging.registry import bundled_model
+
+BATCH = 6
+_WARM_UP_STEPS = 30
+_MOMENTUM = 0.9
+_WEIGHT_DECAY = 0.03
+_ADAM_RATE = 0.15
+
+
+def train_network(
+    examples: Iterable[Example], recipe: NetworkRecipe, progress: Progress
+) -> dict[str, NDArray[Any]]:
+    network = first_network(recipe)
+    sources = [source_of(example) for example in examples]
+    stream = samples(sources, recipe.synthetic_bone, np.random.default_rng(recipe.seed))
+    # The matrices are so small that threads only wait for each other.
+    with threadpool_limits(1):
+        fit(network, stream, recipe.steps, recipe.learning_rate, progress)
+    return network_arrays(network)
+
+
+def first_network(recipe: NetworkRecipe) -> UNet:
+    if recipe.start == "scratch":
+        return random_network(recipe.widths, np.random.default_rng(recipe.seed))
+    model = bundled_model(NAME)
+    assert isinstance(model, BoneSkinModel)
+    assert isinstance(model.detector, NetworkDetector)
+    bundled = model.detector.network
+    if recipe.widths != bundled.widths:
+        raise InputError(
+            "params_invalid",
+            f"widths: the bundled network's are {bundled.widths}. For others, set start=scratch.",
+        )
+    return UNet(bundled.widths, bundled.parameters.copy())
+
+
+def random_network(widths: tuple[int, ...], random: np.random.Generator) -> UNet:
+    network = UNet(widths)
+    for layer in network.layers[:-1]:
+        spread = np.sqrt(1.5 / layer.weights[..., 0].size)
+        layer.weights[:] = random.normal(0, spread, layer.weights.shape)
+    # Nearly every pixel is neither bone nor skin.
+    network.layers[-1].bias[:] = -4
+    return network
+
+
+def fit(
+    network: UNet, stream: Iterator[Sample], steps: int, rate: float, progress: Progress
+) -> None:
+    """Improve `network` in place."""
+    gradient, momentum, update = (UNet(network.widths) for _ in range(3))
+    power = np.zeros_like(network.parameters)
+    for step in range(1, steps + 1):
+        gradient.parameters[:] = 0
+        adjoints = network.adjoint_weights()
+        for _ in range(BATCH):
+            sample = next(stream)
+            tape: list[tuple[Floats, Floats]] = []
+            logits = to_pictures(network.forward(encode(sample.grey, sample.inside), tape))
+            gradient.backward(to_map(loss_gradient(logits, sample)), tape, adjoints)
+        slope = gradient.parameters
+        momentum.parameters += (1 - _MOMENTUM) * (slope - momentum.parameters)
+        power += 0.01 * (slope * slope - power)
+        ahead = UNet(network.widths, _MOMENTUM * momentum.parameters + (1 - _MOMENTUM) * slope)
+        scale = np.sqrt(power / (1 - 0.99**step)) + 1e-8
+        update.parameters[:] = _ADAM_RATE * ahead.parameters / scale
+        for change, direction in zip(update.layers[:-1], ahead.layers, strict=False):
+            change.weights[:] = _orthogonalised(direction.weights)
+        pace = rate * min(step / _WARM_UP_STEPS, 1, (steps + 1 - step) / (0.7 * steps))
+        for layer in network.layers:
+            layer.weights[:] *= 1 - pace * _WEIGHT_DECAY
+        network.parameters -= pace * update.parameters
+        progress(step / steps)
+
+
+def loss_gradient(logits: Floats, sample: Sample) -> Floats:
+    """Of the cross-entropy, wherever the truth is known."""
+    return (sigmoid(logits) - sample.heat) * sample.known
+
+
+def _orthogonalised(weights: Floats) -> Floats:
+    """The nearest matrix whose singular values are all about 1, by Newton-Schulz steps."""
+    matrix = weights.reshape(-1, weights.shape[-1])
+    matrix = matrix / (np.linalg.norm(matrix) + np.float32(1e-12))
+    identity = np.eye(matrix.shape[1], dtype=np.float32)
+    for _ in range(5):
+        gram = matrix.T @ matrix
+        matrix = matrix @ (3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram)
+    return matrix.reshape(weights.shape)

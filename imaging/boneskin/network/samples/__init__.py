@@ -1,0 +1,1 @@
+"""Endless variations of a few labelled scans, as other limbs and scanners might show them."""
