@@ -1,28 +1,161 @@
-"""Reading masks."""
+"""Reading a mask, from whichever tool drew it."""
 
-import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from sonomap.imaging.errors import InputError
-from sonomap.imaging.formats.sources import Source, decoding, read_bytes
+from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.labelme import read_shapes, shape_parts
+from sonomap.imaging.formats.outlines.painted import is_numbered, numbered_parts, painted_parts
+from sonomap.imaging.formats.outlines.parts import UNNAMED, Parts, choose, plain
+from sonomap.imaging.formats.pictures import open_picture
+from sonomap.imaging.formats.reel import Pixels, Reel
+from sonomap.imaging.formats.sniffing import sniff, unknown_format
+from sonomap.imaging.formats.sources import Source, decoding, open_source, peek
+from sonomap.imaging.formats.volumes import Volume, read_nifti, read_nrrd
 from sonomap.imaging.scan import Mask, Scan
+
+_BONE_AND_SKIN = {"1": 1, "bone": 1, "2": 2, "skin": 2}
 
 
 def read_mask(source: Source, scan: Scan, label: str | None = None) -> Mask:
-    mask = read_label_map(source, scan) > 0
-    if not mask.any():
-        raise InputError("mask_empty", "The mask is empty.")
-    return mask
+    """The tendon's pixels. `label` names it, or several parts with commas, among a file's labels."""
+    with _parts(source, scan) as parts:
+        mask = choose(parts, "" if label is None else str(label)) if parts else None
+    if mask is None or mask.sum() < 5:
+        raise InputError(
+            "mask_empty",
+            "The mask encloses no area on this frame. Paint the tendon white on black, or outline "
+            "it with a closed polygon, in pixels; lines and points do not count.",
+        )
+    return np.ascontiguousarray(mask)
 
 
 def read_label_map(source: Source, scan: Scan) -> NDArray[np.uint8]:
-    """Bone as 1 and skin as 2. A binary mask is all bone, and it may be empty."""
-    if not isinstance(source, np.ndarray):
+    """Bone as 1 and skin as 2. A mask of one colour is all bone, and it may be empty."""
+    labels = np.zeros(scan.pixels.shape, np.uint8)
+    with _parts(source, scan) as parts:
+        for name, draw in parts.items():
+            number = _BONE_AND_SKIN.get(plain(name), 1 if len(parts) == 1 else None)
+            if number is None:
+                raise InputError(
+                    "mask_label_unknown",
+                    f"The labels are {', '.join(map(repr, parts))}. "
+                    "Save bone as 1 and skin as 2, or name them bone and skin.",
+                )
+            labels[draw()] = number
+    return labels
+
+
+@contextmanager
+def _parts(source: Source, scan: Scan) -> Iterator[Parts]:
+    with ExitStack() as opened:
+        if isinstance(source, np.ndarray):
+            read = partial(_array_parts, source)
+        else:
+            stream = opened.enter_context(open_source(source, limits.MAX_UNPACKED_BYTES))
+            read = partial(_file_parts, stream)
         with decoding("mask_unreadable", "mask", "Save it again."):
-            source = np.asarray(Image.open(io.BytesIO(read_bytes(source))).convert("L"))
-    if source.shape != scan.pixels.shape:
-        raise InputError("mask_mismatch", "The mask is not the size of the scan.")
-    return np.asarray(source > source.max() / 2, dtype=np.uint8)
+            parts = read(scan)
+            limits.check_count(len(parts), limits.MAX_LABELS, "labels", "Save only the tendon.")
+            yield parts
+
+
+def _array_parts(pixels: Pixels, scan: Scan) -> Parts:
+    if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
+        return painted_parts(pixels, scan)
+    pixels = pixels.squeeze() if pixels.ndim > 2 else pixels
+    if pixels.ndim != 2 or not pixels.size or pixels.dtype.kind not in "buif":
+        raise InputError(
+            "mask_mismatch", "Give the mask as an array of the scan's rows by columns."
+        )
+    return numbered_parts(np.nan_to_num(pixels) if pixels.dtype.kind == "f" else pixels, scan)
+
+
+def _file_parts(stream: IO[bytes], scan: Scan) -> Parts:
+    head = peek(stream)
+    match kind := sniff(head):
+        case "picture" | "tiff":
+            return _picture_parts(stream, scan, kind == "tiff")
+        case "json":
+            return shape_parts(read_shapes(stream.read(limits.MAX_TEXT_BYTES + 1), scan), scan)
+        case "roi" | "zip":
+            from sonomap.imaging.formats.outlines.imagej import roi_parts, zipped_rois
+
+            if rois := zipped_rois(stream) if kind == "zip" else [(UNNAMED, stream.read())]:
+                return roi_parts(rois, scan)
+        case "nrrd" | "nifti":
+            return _volume_parts(read_nrrd(stream) if kind == "nrrd" else read_nifti(stream), scan)
+        case "dicom":
+            return _dicom_parts(stream, scan)
+    wanted = "a mask as a picture, LabelMe or polygon JSON, ImageJ ROIs, NRRD, NIfTI or DICOM SEG"
+    raise unknown_format(head, "mask_unreadable", wanted)
+
+
+def _picture_parts(stream: IO[bytes], scan: Scan, is_tiff: bool) -> Parts:
+    opener = open_picture
+    if is_tiff:
+        from sonomap.imaging.formats.tiff import open_tiff as opener
+    if is_numbered(stored := _frame(opener(stream, indices=True), scan)):
+        return numbered_parts(stored, scan)
+    stream.seek(0)
+    try:
+        return painted_parts(_frame(opener(stream), scan), scan)
+    except InputError:
+        from sonomap.imaging.formats.outlines.imagej import embedded_rois, roi_parts
+
+        # Not a mask, but perhaps a scan that ImageJ saved with its selection.
+        if is_tiff and stored.shape[:2] == scan.pixels.shape and (rois := embedded_rois(stream)):
+            return roi_parts(rois, scan)
+        raise
+
+
+def _dicom_parts(stream: IO[bytes], scan: Scan) -> Parts:
+    from sonomap.imaging.formats.dicom.header import check_has_pixels, read_dicom
+    from sonomap.imaging.formats.dicom.pixels import open_dicom
+    from sonomap.imaging.formats.dicom.segmentation import segment_parts
+
+    file = read_dicom(stream)
+    check_has_pixels(file, "mask_unreadable")
+    if "SegmentSequence" in file.header:
+        return segment_parts(file, scan)
+    with ExitStack() as opened:
+        return painted_parts(_frame(open_dicom(stream, opened), scan), scan)
+
+
+def _volume_parts(volume: Volume, scan: Scan) -> Parts:
+    values = _frame(volume.reel(), scan)
+    rows, columns = scan.pixels.shape
+    if volume.offset and values.shape[:2] != (rows, columns):
+        (top, left), (height, width) = volume.offset, values.shape[:2]
+        if top + height <= rows and left + width <= columns:
+            margins = (top, rows - top - height), (left, columns - left - width), (0, 0)
+            values = np.pad(values, margins)
+    if rows != columns and values.shape[:2] == (columns, rows):
+        # Written from an array that was not turned to columns first.
+        values = values.swapaxes(0, 1)
+    if not volume.segments:
+        return _array_parts(values, scan)
+    layers = {layer for _, layer, _ in volume.segments}
+    numbered = {layer: numbered_parts(values[..., layer], scan) for layer in layers}
+    names = [name for name, _, _ in volume.segments]
+    return {
+        name if names.count(name) == 1 else f"{name} {index}": numbered[layer][str(value)]
+        for index, (name, layer, value) in enumerate(volume.segments, 1)
+        if str(value) in numbered[layer]
+    }
+
+
+def _frame(reel: Reel, scan: Scan) -> Pixels:
+    if reel.count not in (1, scan.frames):
+        raise InputError(
+            "mask_mismatch",
+            f"The mask has {reel.count} slices, but the scan has {scan.frames}. "
+            "Save only the slice that outlines this frame.",
+        )
+    return next(reel.frames(scan.frame if reel.count > 1 else 0))

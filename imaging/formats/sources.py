@@ -1,12 +1,12 @@
 """Where a file's content comes from. Its name never decides its format."""
 
 import io
+import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from sonomap.imaging.errors import InputError, SonomapError
 from sonomap.imaging.formats import limits
 
+_HEAD_BYTES = 512
+
 
 @dataclass(frozen=True)
 class ZipMember:
@@ -24,18 +26,29 @@ class ZipMember:
     archive: Path | bytes = field(repr=False)
     index: int
 
-    def read(self, limit: int) -> bytes:
+    def locate(self) -> tuple[zipfile.ZipFile, zipfile.ZipInfo]:
         stat = self.archive.stat() if isinstance(self.archive, Path) else None
-        archive = _opened(self.archive, stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns))
-        return read_member(archive, archive.infolist()[self.index], limit)
+        version = stat and (os.getpid(), stat.st_ino, stat.st_size, stat.st_mtime_ns)
+        archive = _opened(self.archive, version)
+        return archive, archive.infolist()[self.index]
 
 
-Source = str | PathLike[str] | bytes | ZipMember | NDArray[Any]
+Source = str | os.PathLike[str] | bytes | ZipMember | NDArray[Any]
 
 
 def read_bytes(source: Source, limit: int = limits.MAX_FILE_BYTES) -> bytes:
     with open_source(source, limit) as stream:
         return stream.read()
+
+
+def read_head(source: Source) -> bytes:
+    """Enough to tell the format by."""
+    if isinstance(source, ZipMember):
+        archive, member = source.locate()
+        with _unzipping(), archive.open(member) as packed:
+            return packed.read(_HEAD_BYTES)
+    with open_source(source, limits.MAX_DATASET_BYTES) as stream:
+        return peek(stream)
 
 
 @contextmanager
@@ -58,21 +71,17 @@ def decoding(code: str, what: str, remedy: str) -> Iterator[None]:
         raise InputError(code, f"The {what} is cut off or damaged. {remedy}") from None
 
 
-def peek(stream: IO[bytes], count: int = 512) -> bytes:
+def peek(stream: IO[bytes], count: int = _HEAD_BYTES) -> bytes:
     stream.seek(0)
     head = stream.read(count)
     stream.seek(0)
     return head
 
 
-def is_zip(head: bytes) -> bool:
-    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
 def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
     """A ZIP whose listing is within the limits, and that can be read without a password."""
     remedy = "Split the archive."
-    with decoding("archive_unreadable", "ZIP archive", "Zip the folder again."):
+    with _unzipping():
         # ZipFile builds its whole listing before it can be asked how long that is.
         end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
         limits.check_count(end[4], limits.MAX_ARCHIVE_ENTRIES, "entries in the ZIP", remedy)
@@ -99,12 +108,13 @@ def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
     _check_size(member.file_size, limit)
-    with (
-        decoding("archive_unreadable", "file in the ZIP", "Zip the folder again."),
-        archive.open(member) as stream,
-    ):
+    with _unzipping(), archive.open(member) as stream:
         # With a count, no more is inflated than the listing admitted to.
         return stream.read(member.file_size)
+
+
+def _unzipping() -> AbstractContextManager[None]:
+    return decoding("archive_unreadable", "ZIP archive", "Zip the folder again.")
 
 
 def _check_size(size: int, limit: int) -> None:
@@ -114,11 +124,11 @@ def _check_size(size: int, limit: int) -> None:
 def _stream(source: Source, limit: int) -> IO[bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
-    if isinstance(source, np.ndarray) or not isinstance(source, str | PathLike | ZipMember):
+    if isinstance(source, np.ndarray) or not isinstance(source, str | os.PathLike | ZipMember):
         raise InputError("file_unreadable", "Give a file's path, or its content as bytes.")
     try:
         if isinstance(source, ZipMember):
-            return io.BytesIO(source.read(limit))
+            return io.BytesIO(read_member(*source.locate(), limit))
         if (path := Path(source)).is_file():
             return path.open("rb")
         fault = "is a folder, not a file" if path.is_dir() else "does not exist"

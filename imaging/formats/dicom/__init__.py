@@ -1,0 +1,1 @@
+"""DICOM in: the header, the calibration, the pixels and segmentations."""

@@ -1,0 +1,1 @@
+"""What masks are made of: labelled parts, drawn as pixels or as polygons."""

@@ -1,0 +1,177 @@
+"""Masks that are pixels: label numbers, paint in any colour, transparency, soft or JPEG edges."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+
+from sonomap.imaging.errors import InputError
+from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.outlines.parts import UNNAMED, Parts, filled, scale_between
+from sonomap.imaging.formats.reel import Pixels
+from sonomap.imaging.scan import Mask, Scan
+from sonomap.imaging.screen.colour import coloured
+
+# Values up to here are label numbers. Higher ones are shades, which blur at their edges.
+_HIGHEST_NUMBER = 32
+_SAME_SHADE = 14
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+def is_numbered(pixels: Pixels) -> bool:
+    """Whether a picture's stored values can be taken as labels, whatever its palette."""
+    if pixels.ndim > 2 or pixels.dtype != np.uint8 or np.median(_border(pixels)) != 0:
+        return False
+    values = _values(pixels)
+    return len(values) <= 2 or (len(values) <= 8 and values[-1] <= _HIGHEST_NUMBER)
+
+
+def numbered_parts(pixels: Pixels, scan: Scan) -> Parts:
+    """A part for each value but 0. Shares of 1, as a network gives, are cut at a half."""
+    scale_between(pixels.shape, scan.pixels.shape)
+    if pixels.dtype.kind == "f" and (pixels % 1).any():
+        pixels = pixels >= (0.5 if pixels.max() <= 1 else pixels.max() / 2)
+    values = [value for value in _values(pixels) if value > 0]
+    if len(values) > _HIGHEST_NUMBER:
+        return painted_parts(pixels, scan)
+    return {str(int(value)): partial(_equal, pixels, value, scan) for value in values}
+
+
+def painted_parts(pixels: Pixels, scan: Scan) -> Parts:
+    """A part for each shade or colour that fills an area."""
+    scale_between(pixels.shape, scan.pixels.shape)
+    if pixels.max() > 255 or pixels.dtype.kind == "f":
+        pixels = np.rint(pixels.clip(0) * np.float32(255 / (pixels.max() or 1)))
+    pixels = np.ascontiguousarray(pixels, np.uint8).reshape(*pixels.shape[:2], -1)
+    if pixels.shape[2] == 4:
+        pixels = _without_alpha(pixels)
+    if pixels.shape[2] == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
+        pixels = np.ascontiguousarray(pixels[..., :1])
+    if pixels.shape[2] == 1 and (pixels.max() <= _HIGHEST_NUMBER or not np.ptp(pixels)):
+        return numbered_parts(pixels[..., 0], scan)
+
+    shades = _shades(pixels)
+    if shades is None:
+        return {UNNAMED: partial(fitted, _paint_over_scan(pixels, scan), scan)}
+    nearest, least = np.zeros(pixels.shape[:2], np.uint8), _distance(pixels, shades[0])
+    for index, shade in enumerate(shades[1:], 1):
+        distance = _distance(pixels, shade)
+        nearest[distance < least] = index
+        least = np.minimum(least, distance)
+    if len(shades) > 2 and least.any():
+        # The soft edge of one shade passes through the others.
+        nearest[
+            cv2.morphologyEx(nearest, cv2.MORPH_GRADIENT, _SQUARE).astype(bool) & (least > 0)
+        ] = 0
+    return {
+        _name(shade): partial(_equal, nearest, index, scan)
+        for index, shade in enumerate(shades[1:], 1)
+    }
+
+
+def fitted(mask: Mask, scan: Scan) -> Mask:
+    if scale_between(mask.shape, scan.pixels.shape) == (1, 1):
+        return mask
+    shrinks = mask.size > scan.pixels.size
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(mask * np.uint8(255), scan.pixels.shape[::-1], interpolation=method) > 127
+
+
+def _equal(pixels: Pixels, value: float, scan: Scan) -> Mask:
+    return fitted(pixels == value, scan)
+
+
+def _values(pixels: Pixels) -> Pixels:
+    if pixels.dtype in (np.uint8, np.bool_):
+        counts = cv2.calcHist([pixels.view(np.uint8)], [0], None, [256], [0, 256])
+        return np.flatnonzero(counts)
+    return np.unique(pixels)
+
+
+def _border(pixels: Pixels) -> Pixels:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+
+
+def _name(shade: Pixels) -> str:
+    return str(shade[0]) if len(shade) == 1 else "#" + bytes(shade.tolist()).hex()
+
+
+def _distance(pixels: Pixels, shade: Pixels) -> Pixels:
+    difference = pixels.astype(np.int32) - shade
+    return np.asarray(np.einsum("ijk,ijk->ij", difference, difference))
+
+
+def _without_alpha(pixels: Pixels) -> Pixels:
+    """The paint over black, if its colours tell parts apart; otherwise its opacity."""
+    colours, alpha = np.ascontiguousarray(pixels[..., :3]), np.ascontiguousarray(pixels[..., 3:])
+    if not np.ptp(alpha):
+        return colours if alpha.any() else alpha
+    opaque = alpha > alpha.max() // 2
+    over_black = colours * opaque
+    shades = _shades(over_black)
+    # Black paint, or the scan itself cut out, shows only in the opacity.
+    if shades is None or len(shades) < 2:
+        return opaque.view(np.uint8)
+    return np.asarray(over_black)
+
+
+def _shades(pixels: Pixels) -> list[Pixels] | None:
+    """The background's shade, then the others; None if the picture is not made of flat areas."""
+    packed = np.zeros(pixels.shape[:2], np.float32)
+    for channel in np.moveaxis(pixels, 2, 0):
+        packed = packed * 256 + channel
+    flat = cv2.morphologyEx(packed, cv2.MORPH_GRADIENT, _SQUARE) == 0
+    values, counts = np.unique(packed, return_counts=True)
+    if len(values) > 3:
+        values, counts = np.unique(packed[flat], return_counts=True)
+    if not len(values):
+        return None
+    colours = (values.astype(np.int32)[:, None] >> np.array([16, 8, 0])[-pixels.shape[2] :]) & 255
+    shades: list[Pixels] = []
+    for index in np.argsort(-counts)[: 4 * limits.MAX_LABELS]:
+        distinct = all(np.abs(colours[index] - shade).max() > _SAME_SHADE for shade in shades)
+        if distinct and (counts[index] >= 30 or len(values) <= 3):
+            shades.append(colours[index])
+    if not 0 < len(shades) <= _HIGHEST_NUMBER:
+        return None
+    distances = _distance(pixels, shades[0])
+    if len(shades) == 1 and distances.max() > (4 * _SAME_SHADE) ** 2:
+        # A line is too thin to be flat anywhere.
+        far = pixels[distances > distances.max() / 2]
+        shades.append(np.median(far, axis=0).astype(np.int32))
+    if _is_speckled(pixels):
+        return None
+    # Black is the background, unless another shade runs all along the top and the bottom.
+    ends = np.concatenate([pixels[:1], pixels[-1:]], axis=1)
+    for index, shade in enumerate(shades):
+        if (_distance(ends, shade) <= 3 * _SAME_SHADE**2).mean() > 0.98:
+            return [shades.pop(index), *shades]
+    return sorted(shades, key=np.sum)
+
+
+def _is_speckled(pixels: Pixels) -> bool:
+    """Whether what is not black or white has the many peaks and troughs of a scan."""
+    shade = np.ascontiguousarray(pixels.max(axis=2))
+    steps = np.diff(cv2.blur(shade, (3, 3)).astype(np.int16), axis=0)
+    between = (shade[1:-1] > 32) & (shade[1:-1] < 0.8 * shade.max())
+    turns = (steps[1:] * steps[:-1].astype(np.int32) < -1) & between
+    return bool(turns.sum() > max(0.01 * between.sum(), 0.002 * (shade > 32).sum(), 50))
+
+
+def _paint_over_scan(pixels: Pixels, scan: Scan) -> Mask:
+    """Colour brushed or outlined on a copy of the scan."""
+    if pixels.shape[2] == 3:
+        paint = fitted(_chroma(pixels) > max(24, _chroma(pixels).max() // 4), scan)
+        if scan.screen.colour is not None:
+            paint &= cv2.dilate(coloured(scan.screen.colour), _SQUARE, iterations=2) == 0
+        if paint.sum() >= 50 and paint.mean() < 0.6:
+            return filled(paint)
+    raise InputError(
+        "mask_unreadable",
+        "The mask looks like a scan, not an outline. Give a picture in which the tendon is "
+        "white on black, and check that the scan and the mask are not swapped.",
+    )
+
+
+def _chroma(pixels: Pixels) -> Pixels:
+    return np.asarray(np.ptp(pixels, axis=2))

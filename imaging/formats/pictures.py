@@ -1,0 +1,51 @@
+"""PNG, JPEG, BMP, WebP and GIF, turned as a viewer shows them."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.reel import Pixels, Reel
+
+_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF")
+# By EXIF orientation: the directions of rows and columns, once 5 to 8 have swapped the axes.
+_TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
+
+
+def open_picture(stream: IO[bytes], indices: bool = False) -> Reel:
+    """With `indices`, a palette picture gives its indices in place of its colours."""
+    try:
+        picture = Image.open(stream, formats=_FORMATS)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise limits.too_many_pixels() from None
+    limits.check_picture(picture.height, picture.width)
+    # A phone's JPEG may hold a preview as a second frame.
+    count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+    limits.check_picture(picture.height, picture.width, count)
+
+    def frames(start: int) -> Iterator[Pixels]:
+        for index in range(start, count):
+            picture.seek(index)
+            pixels = np.asarray(picture) if indices and picture.mode == "P" else _pixels(picture)
+            yield upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
+
+    return Reel(count, frames)
+
+
+def upright(pixels: Pixels, orientation: int) -> Pixels:
+    rows, columns = _TURNS.get(orientation, (1, 1))
+    return (pixels.swapaxes(0, 1) if swaps_axes(orientation) else pixels)[::rows, ::columns]
+
+
+def swaps_axes(orientation: int) -> bool:
+    return orientation in (5, 6, 7, 8)
+
+
+def _pixels(picture: Image.Image) -> Pixels:
+    if picture.mode == "1":
+        return np.asarray(picture.convert("L"))
+    if picture.mode in ("L", "RGB", "RGBA") or picture.mode.startswith("I"):
+        return np.asarray(picture)
+    return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))

@@ -1,0 +1,84 @@
+"""TIFF pictures and stacks of any depth, with ImageJ's calibration."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+from PIL import Image
+from tifffile import PHOTOMETRIC
+
+from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.pictures import swaps_axes, upright
+from sonomap.imaging.formats.reel import Pixels, Reel, credible, millimetres
+
+
+def open_tiff(stream: IO[bytes], indices: bool = False) -> Reel:
+    """With `indices`, a palette picture gives its indices in place of its colours."""
+    # The vendors' dialects would have tifffile read every page, or other files, on opening.
+    tiff = tifffile.TiffFile(stream, name="scan.tif", is_ome=False, is_lsm=False, is_ndpi=False)
+    first = tiff.pages.first
+    _check(first)
+    pages: list[int] = []
+    for page in islice(tiff.pages, 2 * limits.MAX_FRAMES + 1):
+        if page.shape == first.shape:  # Others are thumbnails.
+            pages.append(page.index)  # type: ignore[arg-type]
+            limits.check_picture(first.imagelength, first.imagewidth, len(pages))
+    orientation = first.tags.valueof("Orientation", 1)
+
+    def frames(start: int) -> Iterator[Pixels]:
+        for index in pages[start:]:
+            yield upright(_pixels(tiff.pages[index], indices), orientation)
+
+    spacing = _calibration(tiff)
+    if spacing and swaps_axes(orientation):
+        spacing = spacing[1], spacing[0]
+    return Reel(len(pages), frames, spacing)
+
+
+def _check(page: Any) -> None:
+    limits.check_picture(page.imagelength, page.imagewidth)
+    limits.check_picture(page.tilelength, page.tilewidth)
+    if page.samplesperpixel > 5 or page.imagedepth > 1 or page.tiledepth > 1:
+        raise ValueError("not a picture")
+
+
+def _pixels(page: Any, indices: bool) -> Pixels:
+    _check(page)
+    ends = np.add(page.dataoffsets, page.databytecounts)
+    if ends.max() > page.parent.filehandle.size or not all(page.databytecounts):
+        raise EOFError
+    pixels: Pixels = page.asarray(maxworkers=1)
+    if page.axes.startswith("S"):
+        pixels = np.moveaxis(pixels, 0, -1)
+    if page.photometric == PHOTOMETRIC.PALETTE and not indices:
+        colours = page.colormap.T
+        return np.take(
+            (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8), pixels, 0
+        )
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        return np.asarray(2**page.bitspersample - 1 - pixels)
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return _converted(pixels[..., :4], "CMYK")
+    if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (6, 7):
+        return _converted(pixels, "YCbCr")
+    return pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels
+
+
+def _converted(pixels: Pixels, mode: str) -> Pixels:
+    content = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8).tobytes()
+    return np.asarray(Image.frombytes(mode, pixels.shape[1::-1], content).convert("RGB"))
+
+
+def _calibration(tiff: tifffile.TiffFile) -> tuple[float, float] | None:
+    """Only ImageJ's: any other resolution is that of a printer."""
+    if not tiff.is_imagej:
+        return None
+    page = tiff.pages.first
+    lines = page.description.splitlines()
+    units = [line.removeprefix("unit=") for line in lines if line.startswith("unit=")]
+    across, down = page.resolution
+    if not (units and across and down):
+        return None
+    return credible(millimetres(units[0]) / down, millimetres(units[0]) / across)

@@ -1,0 +1,80 @@
+"""The part of its box that a sector, convex or steered picture fills.
+
+Only a long, straight flank cuts the box. Anything else that is dark may be a shadow, and stays.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sonomap.imaging.results import Box
+from sonomap.imaging.screen.survey import Grey
+
+# Columns gained per row, from just off upright to the flank of the widest sector.
+_LEAST_SLANT, _MOST_SLANT = 0.08, 1.8
+# In samples: how far echoes may fall short of a flank, and the room that is left beyond it.
+_SLACK, _MARGIN = 2.5, 1.5
+
+
+class Flank(NamedTuple):
+    """The line x = offset + slant * y."""
+
+    offset: float
+    slant: float
+
+
+def beam_outline(echoes: Grey, step: int, box: Box) -> NDArray[np.int32] | None:
+    """A polygon in pixels around one view's echoes, or None if the view fills its box."""
+    rows = np.flatnonzero(echoes.any(axis=1))
+    lefts = echoes[rows].argmax(axis=1)
+    rights = echoes.shape[1] - 1 - echoes[rows, ::-1].argmax(axis=1)
+    left, right = _flank(rows, lefts, -1), _flank(rows, rights, 1)
+    opens_left, opens_right = left and left.slant < 0, right and right.slant > 0
+    if not (opens_left or opens_right):
+        return None
+    x0, y0, x1, y1 = (value / step for value in box)
+    if left and right and opens_left and opens_right:
+        points = _fan(echoes, left, right, y1)
+    else:
+        if not (left and right and abs(left.slant - right.slant) < 0.1):
+            left, right = (left, None) if opens_left else (None, right)
+        left, right = left or Flank(x0 - 1, 0), right or Flank(x1, 0)
+        corners = (left, y0 - 1), (right, y0 - 1), (right, y1), (left, y1)
+        points = np.array([(flank.offset + flank.slant * y, y) for flank, y in corners])
+    return np.rint(points * step).astype(np.int32)
+
+
+def _flank(rows: NDArray[np.intp], ends: NDArray[np.intp], outward: int) -> Flank | None:
+    """The slanted line that most rows end on, and that hardly any cross."""
+    if len(rows) < 24:
+        return None
+    starts = np.linspace(0, len(rows) * 0.6, 10).astype(int)
+    stops = starts + len(rows) // 4
+    slants = (ends[stops] - ends[starts]) / (rows[stops] - rows[starts])
+    slanted = (np.abs(slants) > _LEAST_SLANT) & (np.abs(slants) < _MOST_SLANT)
+    if not slanted.any():
+        return None
+    slants, starts = slants[slanted, None], starts[slanted, None]
+    on_line = np.abs(ends - ends[starts] - slants * (rows - rows[starts])) <= _SLACK
+    best = on_line[on_line.sum(axis=1).argmax()]
+    if best.mean() < 0.35:
+        return None
+    slant, offset = np.polyfit(rows[best], ends[best], 1)
+    beyond = outward * (ends - offset - slant * rows)
+    if abs(slant) < _LEAST_SLANT or (beyond > 2 * _SLACK).mean() > 0.08:
+        return None
+    return Flank(offset + outward * (beyond[beyond <= 2 * _SLACK].max() + _MARGIN), slant)
+
+
+def _fan(echoes: Grey, left: Flank, right: Flank, bottom: float) -> NDArray[np.float64]:
+    apex_y = (right.offset - left.offset) / (left.slant - right.slant)
+    apex = np.array([left.offset + left.slant * apex_y, apex_y])
+    contours, _ = cv2.findContours(echoes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    radii = np.hypot(*(np.concatenate(contours).reshape(-1, 2) - apex).T)
+    angles = np.linspace(np.arctan(left.slant), np.arctan(right.slant), 48)
+    arc = np.column_stack([np.sin(angles), np.cos(angles)])
+    inner = max(radii.min() - 2 * _SLACK, 0)
+    outer = max(radii.max() + _MARGIN, bottom - apex_y)
+    return np.concatenate([apex + inner * arc, apex + outer * arc[::-1]])

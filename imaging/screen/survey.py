@@ -1,0 +1,93 @@
+"""A coarse first look at a screen: its background, its echoes, and what is printed on it.
+
+Backgrounds are flat, grey bars vary one way only, and text is thin with background between its
+strokes. Only echoes vary both ways over a solid patch.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[Any]
+
+# The survey has about this many samples a side, whatever the screen's size.
+SAMPLES = 280
+# Flat tissue is never brighter than this, unless it is saturated.
+DARK = 45
+# Distance from the background: of compression noise, and of what is printed to be read.
+NOISE = 6
+LEGIBLE = 60
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Maps have one sample for every `step` pixels each way, and hold 0 or 255."""
+
+    step: int
+    samples: Grey
+    # For each grey level, how far it is from the nearest background level.
+    distance: Grey
+    flat: Grey
+    echoes: Grey
+    # Text, icons and light panels, with a margin.
+    printed: Grey
+
+
+def survey(grey: Grey) -> Survey:
+    step = max(1, round(np.sqrt(grey.size) / SAMPLES))
+    samples = np.ascontiguousarray(grey[::step, ::step])
+    across = cv2.morphologyEx(samples, cv2.MORPH_GRADIENT, _SQUARE[:1])
+    down = cv2.morphologyEx(samples, cv2.MORPH_GRADIENT, _SQUARE[:, :1])
+    spread = cv2.max(across, down)
+    grain = _grain(spread)
+    flat = cv2.erode(at_most(spread, grain), _SQUARE)
+    levels = _background_levels(samples, flat)
+    distance = _distance_from(levels, grain)
+
+    speckled = above(cv2.min(across, down), grain)
+    speckled &= above(cv2.LUT(samples, _distance_from(levels[levels <= DARK], grain)), NOISE)
+    solid = above(cv2.blur(speckled, (7, 7)), 200)
+    echoes = cv2.dilate(cv2.erode(solid, _SQUARE), np.ones((7, 7), np.uint8))
+
+    legible = above(cv2.LUT(samples, distance), LEGIBLE) & ~echoes
+    printed = cv2.dilate(legible, np.ones((7, 7), np.uint8)) | flat & above(samples, DARK)
+    return Survey(step, samples, distance, flat, echoes, printed)
+
+
+def above(values: Grey, limit: float) -> Grey:
+    return cv2.threshold(values, limit, 255, cv2.THRESH_BINARY)[1]
+
+
+def at_most(values: Grey, limit: float) -> Grey:
+    return cv2.threshold(values, limit, 255, cv2.THRESH_BINARY_INV)[1]
+
+
+def _rim(values: Grey) -> Grey:
+    """The top and sides, where background shows if there is any. Shadows reach the bottom."""
+    top, side = values.shape[0] // 12 + 1, values.shape[1] // 16 + 1
+    return np.concatenate([values[:top], values[top:, :side], values[top:, -side:]], axis=None)
+
+
+def _grain(spread: Grey) -> int:
+    """How much the background flickers: not at all, unless a frame grabber recorded it."""
+    rim = _rim(spread)[::3]
+    counts = np.cumsum(np.bincount(rim, minlength=256)) / rim.size
+    if counts[0] > 0.05 or counts[6] < 0.6:
+        return 0
+    return int(np.searchsorted(counts, 0.5)) + 2
+
+
+def _background_levels(samples: Grey, flat: Grey) -> NDArray[np.intp]:
+    rim = _rim(samples)
+    at_rim = np.bincount(rim[_rim(flat) > 0], minlength=256) > 0.03 * rim.size
+    anywhere = cv2.calcHist([samples], [0], flat, [256], [0, 256]).ravel() > 0.01 * samples.size
+    return np.flatnonzero(at_rim | anywhere & (np.arange(256) > DARK))
+
+
+def _distance_from(levels: NDArray[np.intp], grain: int) -> Grey:
+    nearest = np.abs(np.arange(256)[:, None] - levels).min(axis=1, initial=255)
+    return np.maximum(nearest - grain // 2, 0).astype(np.uint8)
