@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SONOMAP_TEST_DATA ?= ../shared/data
 LAYERS := app imaging migrations models worker
 
 .PHONY: run test lint models
@@ -16,6 +17,11 @@ lint: $(INSTALLED) build/layout
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=build/layout $(BIN)/lint-imports
+
+models: $(INSTALLED)
+	$(BIN)/sonomap train tendon $(SONOMAP_TEST_DATA)/tendon --name default \
+		--trained-on "six undiagnosed quadriceps tendons" \
+		--out imaging/bundled/tendon.sonomap --report build/tendon-report
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -26,6 +27,11 @@ def no_progress(done: float) -> None:
     """The Progress of a caller who does not watch."""
 
 
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """The Progress of a stage that takes the work from `start` to `end`."""
+    return lambda done: progress(start + (end - start) * done)
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """Inputs that passed every check, with the parameters in full."""
@@ -42,6 +48,8 @@ class Finding:
     case: Case
     result: Result
     labels: Labels
+    # The subject's comparable results, this one included, oldest first: a report's trend.
+    history: Sequence[tuple[datetime, Result]] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ class Report:
 class Training:
     """What to train, apart from the scans."""
 
-    name: str = "model"
+    name: str = "custom"
     params: Mapping[str, Any] = field(default_factory=dict)
     search: bool = False
     # The groups and ranges to search, parsed from the user's file; None for the usual ones.
@@ -91,7 +99,7 @@ class Analysis:
     mask: Literal["required", "optional", "unused"]
     # Cheap: raises InputError for whatever `run` could not stand behind.
     check: Callable[[Scan, Mask | None, Any, Options], Case]
-    run: Callable[[Case], Finding]
+    run: Callable[[Any], Finding]
     # The name and colour of each label above 0, in order.
     legend: Callable[[Result], Sequence[tuple[str, Colour]]]
     artifacts: Mapping[str, Artifact]

@@ -1,6 +1,7 @@
 """Synthetic scans with known contents, for trying sonomap out and for tests. No patient data."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -70,6 +71,28 @@ def bone_phantom(seed: int = 0, spacing_mm: float = 0.08) -> Phantom:
     echo += 165 * extent * np.exp(-((below / 0.45) ** 2))
     surface = (np.abs(below) < 0.25) & (extent > 0.5)
     return Phantom(_speckled(random, echo, spacing_mm), surface, spacing_mm)
+
+
+def sample_files() -> Iterator[tuple[str, bytes]]:
+    """One scan for each analysis, as a dataset."""
+    tendon, bone = tendon_phantom(damaged=True), bone_phantom()
+    yield from (("tendon.png", tendon.png()), ("tendon_mask.png", tendon.mask_png()))
+    yield "bone.png", bone.png()
+    rows = f"file,spacing_mm\ntendon.png,{tendon.spacing_mm}\nbone.png,{bone.spacing_mm}\n"
+    yield "scans.csv", rows.encode()
+
+
+def study_files(subjects: int, first_seed: int = 0) -> Iterator[tuple[str, bytes]]:
+    """A dataset with a healthy and a damaged tendon for each subject."""
+    rows = ["file,subject,site,diagnosis,spacing_mm"]
+    for seed in range(first_seed, first_seed + 2 * subjects):
+        subject, diagnosis = f"phantom{seed // 2:02d}", ("healthy", "tendinopathic")[seed % 2]
+        thickness_mm, tilt = np.random.default_rng(seed).uniform((6, -8), (8, 8))
+        scan = tendon_phantom(seed, seed % 2 == 1, thickness_mm=thickness_mm, tilt_degrees=tilt)
+        name = f"{subject}_{diagnosis}"
+        yield from ((f"{name}.png", scan.png()), (f"{name}_mask.png", scan.mask_png()))
+        rows.append(f"{name}.png,{subject},phantom,{diagnosis},{scan.spacing_mm}")
+    yield "scans.csv", "\n".join(rows).encode()
 
 
 def darken(pixels: NDArray[np.uint8], patch: Mask, spacing_mm: float) -> NDArray[np.uint8]:

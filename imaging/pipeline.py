@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
 
-from sonomap.imaging.analysis import Case, Finding
+from sonomap.imaging.analysis import Analysis, Case, Finding
+from sonomap.imaging.details import Details
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats.masks import read_mask
 from sonomap.imaging.formats.scans import read_frames, read_scan
@@ -14,13 +15,29 @@ from sonomap.imaging.model_file import Model
 from sonomap.imaging.options import Options
 from sonomap.imaging.registry import bundled_model, choose_analysis, get_analysis
 from sonomap.imaging.results import Result, Spread
+from sonomap.imaging.scan import Mask, Scan
 
 
 def prepare(
-    image: Source, mask: Source | None, options: Options, model: Model | None = None
+    image: Source,
+    mask: Source | None,
+    options: Options,
+    model: Model | None = None,
+    details: Details | None = None,
 ) -> Case:
     """Decode and check everything, so that bad input is refused before any work is queued."""
     analysis = choose_analysis(options.analysis, model, mask is not None)
+    scan, outline = read_inputs(analysis, image, mask, options, details)
+    return analysis.check(scan, outline, model or bundled_model(analysis.name), options)
+
+
+def read_inputs(
+    analysis: Analysis,
+    image: Source,
+    mask: Source | None,
+    options: Options,
+    details: Details | None,
+) -> tuple[Scan, Mask | None]:
     if analysis.mask == "required" and mask is None:
         raise InputError(
             "mask_missing",
@@ -35,10 +52,11 @@ def prepare(
         )
     frame = 0 if options.frame == "all" else options.frame
     scan = read_scan(image, options.spacing_mm, frame, area=options.area)
-    outline = None
-    if mask is not None and analysis.mask != "unused":
-        outline = read_mask(mask, scan, label=options.mask_label)
-    return analysis.check(scan, outline, model or bundled_model(analysis.name), options)
+    if details:
+        scan = replace(scan, details=details.over(scan.details))
+    if mask is None or analysis.mask == "unused":
+        return scan, None
+    return scan, read_mask(mask, scan, label=options.mask_label)
 
 
 def analyze(
@@ -47,9 +65,10 @@ def analyze(
     options: Options,
     model: Model | None = None,
     on_frame: Callable[[Finding], None] = lambda finding: None,
+    details: Details | None = None,
 ) -> Finding:
     """Analyse one frame, or all. `on_frame` is given each as it is done, and may raise to stop."""
-    case = prepare(image, mask, options, model)
+    case = prepare(image, mask, options, model, details)
     analysis = get_analysis(case.analysis)
     first = analysis.run(case)
     on_frame(first)

@@ -5,7 +5,7 @@ from importlib import import_module, resources
 from os import PathLike
 from pathlib import Path
 
-from sonomap.imaging.analysis import Analysis
+from sonomap.imaging.analysis import Analysis, Learning
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.model_file import Model, ModelFile, damaged_model
 
@@ -26,22 +26,34 @@ def get_analysis(name: str) -> Analysis:
     return import_module(_MODULES[name]).ANALYSIS
 
 
-def choose_analysis(name: str | None, model: Model | None, has_mask: bool) -> Analysis:
+def get_learning(name: str) -> Learning:
+    learning = get_analysis(name).learning
+    if learning is None:
+        raise InputError(
+            "analysis_untrainable", f"The {name} analysis has no model. Choose another."
+        )
+    return learning
+
+
+def analysis_name(name: str | None, of_model: str | None, has_mask: bool) -> str:
     """The one named, else the model's, else tendon if there is a mask."""
-    name = name or (model.analysis if model else "tendon" if has_mask else None)
+    name = name or of_model or ("tendon" if has_mask else None)
     if name is None:
         raise InputError(
             "analysis_required",
             f"Nothing says what to look for. Name an analysis ({', '.join(_MODULES)}) or a "
             "model, or give a tendon mask.",
         )
-    analysis = get_analysis(name)
-    if model and model.analysis != name:
+    if of_model and of_model != name:
         raise InputError(
             "model_mismatch",
-            f"The model is for {model.analysis}, not {name}. Use another model or analysis.",
+            f"The model is for {of_model}, not the analysis asked for. Change one of them.",
         )
-    return analysis
+    return name
+
+
+def choose_analysis(name: str | None, model: Model | None, has_mask: bool) -> Analysis:
+    return get_analysis(analysis_name(name, model.analysis if model else None, has_mask))
 
 
 def load_model(source: str | PathLike[str] | bytes) -> Model:

@@ -48,7 +48,9 @@ class Region(BaseModel):
     area_mm2: float
     length_mm: float = Field(description="Extent along the tendon.")
     thickness_mm: float = Field(description="Extent across the tendon.")
-    depth_mm: float = Field(description="Of its centre, below the top of the scan area.")
+    depth_mm: float | None = Field(
+        description="Of its centre, below the top of the scan area; null if that was cut away."
+    )
     along_mm: float = Field(description="Of its centre, from the left end of the mask.")
     from_superficial_mm: float = Field(description="Least distance to the superficial border.")
     from_deep_mm: float = Field(description="Least distance to the deep border.")

@@ -1,9 +1,39 @@
 """The `sonomap` command. Commands import what they need when they run, so --help is quick."""
 
+from typing import Any
+
 import click
 
+from sonomap.app.cli.analyze import analyze
+from sonomap.app.cli.compare import compare
+from sonomap.app.cli.evaluate import evaluate
+from sonomap.app.cli.keys import keys
+from sonomap.app.cli.migrate import migrate
+from sonomap.app.cli.sample import sample
+from sonomap.app.cli.serve import serve
+from sonomap.app.cli.submit import submit
+from sonomap.app.cli.train import train
+from sonomap.app.cli.worker import worker
 
-@click.group()
+
+class _Commands(click.Group):
+    """Shows what users can mend as a message, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            from sonomap.imaging.errors import SonomapError
+
+            if isinstance(error, SonomapError) or (isinstance(error, OSError) and error.filename):
+                raise click.ClickException(str(error)) from error
+            raise
+
+
+@click.group(
+    cls=_Commands,
+    commands=[analyze, compare, evaluate, keys, migrate, sample, serve, submit, train, worker],
+)
 @click.version_option(package_name="sonomap")
 def main() -> None:
     """Quantitative musculoskeletal ultrasound. Research software, not a medical device."""

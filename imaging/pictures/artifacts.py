@@ -1,6 +1,8 @@
-"""The artifacts that every segmenting analysis has."""
+"""The artifacts that analyses share."""
 
 from sonomap.imaging.pictures.label_map import LABELS
 from sonomap.imaging.pictures.overlay import OVERLAY
 
-COMMON = {"labels.png": LABELS, "overlay.png": OVERLAY}
+PICTURES = {"labels.png": LABELS, "overlay.png": OVERLAY}
+# Of every analysis that sorts tissue into classes.
+COMMON = PICTURES

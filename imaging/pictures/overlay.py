@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,30 +20,38 @@ INK = (235, 235, 235)
 FAINT_INK = (165, 165, 165)
 
 
-def shown_grey(scan: Scan) -> NDArray[np.uint8]:
-    """The scan in 8 bits, black outside its footprint, where screens carry burnt-in names."""
-    grey = scan.pixels * scan.footprint
+def eight_bit(grey: NDArray[Any]) -> NDArray[np.uint8]:
     if grey.dtype == np.uint8:
         return grey
     return np.asarray(cv2.convertScaleAbs(grey, alpha=255 / max(int(grey.max()), 1)), np.uint8)
 
 
+def shown_grey(scan: Scan) -> NDArray[np.uint8]:
+    """The scan in 8 bits, black outside its footprint, where screens carry burnt-in names."""
+    return eight_bit(scan.pixels * scan.footprint)
+
+
 def draw_outlines(finding: Finding) -> NDArray[np.uint8]:
     """The RGB overlay without its legend, pixel for pixel over the scan."""
-    canvas = np.asarray(cv2.cvtColor(shown_grey(finding.case.scan), cv2.COLOR_GRAY2RGB), np.uint8)
-    x, y, width, height = cv2.boundingRect(finding.labels)
+    return paint_classes(shown_grey(finding.case.scan), finding.labels, _legend(finding.result))
+
+
+def paint_classes(
+    grey: NDArray[Any], labels: NDArray[Any], legend: Sequence[tuple[str, Colour]]
+) -> NDArray[np.uint8]:
+    canvas = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
+    x, y, width, height = cv2.boundingRect(labels)
     if not width:
         return canvas
-    labels, region = finding.labels[y : y + height, x : x + width], canvas[y : y + height]
-    region = region[:, x : x + width]
+    box = np.s_[y : y + height, x : x + width]
+    labels, region = labels[box], canvas[box]
     side = 1 + 2 * max(1, round(max(canvas.shape) / 1000))
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (side, side))
     edges = cv2.morphologyEx(
         labels, cv2.MORPH_GRADIENT, cross, borderType=cv2.BORDER_CONSTANT, borderValue=0
     )
     palette = np.zeros((256, 1, 3), np.uint8)
-    for label, (_, colour) in enumerate(_legend(finding.result), start=1):
-        palette[label] = colour
+    palette[1 : len(legend) + 1, 0] = [colour for _, colour in legend]
     colours = cv2.LUT(cv2.cvtColor(labels, cv2.COLOR_GRAY2RGB), palette)
     painted = cv2.addWeighted(region, 1 - FILL_OPACITY, colours, FILL_OPACITY, 0)
     cv2.copyTo(colours, edges, painted)

@@ -10,16 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sonomap.imaging.compiled import kernel
+from sonomap.imaging import simd
+from sonomap.imaging.compiled import inlined, kernel
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.scan import Mask
-from sonomap.imaging.tendon.lanes import LANES, no_counts, slide, sum_of_squares
+from sonomap.imaging.simd import LANES
 
 Map = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 # How far a box goes from its pixel: rows above, rows from it down, columns left, from it right.
 Reach = tuple[int, int, int, int]
-_MOST_PAIRS_IN_LANES = 2**15 - 1
+# Counts are 16-bit, so a block of them fills a double-width vector.
+_BLOCK = 2 * LANES
+_MOST_PAIRS_SLIDING = 2**15 - 1
+_MOST_BITS_SLIDING = 5
 
 
 def glcm_features(
@@ -85,140 +89,201 @@ def fill_features(
         maps[:] = 0
         return
     bits = int(levels.max()).bit_length()
-    codes = _code_pairs(levels, inside, down, right, bits)
-    places, kinds = _number_codes(codes, bits)
-    # Lanes cost the same for any window but grow with the kinds of pair; a walk, the reverse.
-    if height * width <= _MOST_PAIRS_IN_LANES and kinds <= LANES * max(4, height):
-        _square_counts_in_lanes(codes, places, kinds, box, maps[1])
+    width_with_margin = simd.padded(columns + max(box[3], 0))
+    # Sliding costs the same for any window but grows with the kinds of pair; walking, the reverse.
+    if bits <= _MOST_BITS_SLIDING and height < 256 and height * width <= _MOST_PAIRS_SLIDING:
+        # A last row without pairs stands in for the rows beyond the picture.
+        codes = np.zeros((rows + 1, width_with_margin), np.uint16)
+        _code_pairs(levels, inside, down, right, bits, codes)
+        _slide_histograms(codes, bits, box, maps)
     else:
-        _square_counts_walking(codes, places.size, box, maps[1])
-    _divide_by_pairs(codes, bits, box, maps)
+        wide_codes = np.zeros((rows, columns), np.uint32)
+        _code_pairs(levels, inside, down, right, bits, wide_codes)
+        _walk_histogram(wide_codes, bits, box, maps)
 
 
 @kernel
 def _code_pairs(
-    levels: NDArray[np.uint8], inside: Mask, down: int, right: int, bits: int
-) -> Integers:
+    levels: NDArray[np.uint8], inside: Mask, down: int, right: int, bits: int, codes: Integers
+) -> None:
     """1 + the two levels side by side in binary, or 0 where there is no pair."""
     rows, columns = levels.shape
-    codes = np.zeros((rows, columns), np.uint32)
     for row in range(rows - abs(down)):
         start, end = row + max(-down, 0), row + max(down, 0)
         firsts, first_in = levels[start, max(-right, 0) :], inside[start, max(-right, 0) :]
         seconds, second_in = levels[end, max(right, 0) :], inside[end, max(right, 0) :]
         line = codes[row]
         for column in range(columns - abs(right)):
-            code = (firsts[column] << bits | seconds[column]) + 1
+            code = firsts[column] * (1 << bits) + seconds[column] + 1
             line[column] = code if first_in[column] & second_in[column] else 0
-    return codes
 
 
 @kernel
-def _number_codes(codes: Integers, bits: int) -> tuple[Integers, int]:
-    """Number the codes that occur from 0: a smoothed scan has 20 to 30 of its 64."""
-    places = np.zeros(1 + (1 << 2 * bits), np.uint32)
-    flat = codes.reshape(-1)
-    for at in range(flat.size):
-        places[flat[at]] = 1
+def _single_counts(codes: Integers, bits: int) -> Integers:
+    """For each code, the histogram of that one pair, in blocks. Only codes that occur get a bin."""
+    occurs, flat = np.zeros(1 + (1 << 2 * bits), np.bool_), codes.reshape(-1)
+    for start in range(0, flat.size, LANES):
+        if simd.anywhere(simd.load(flat, start) != 0):
+            for lane in range(LANES):
+                occurs[flat[np.uint64(start + lane)]] = True
     kinds = 0
-    for code in range(1, places.size):
-        occurs = places[code]
-        places[code] = kinds
-        kinds += occurs
-    return places, kinds
+    for code in range(1, occurs.size):
+        kinds += occurs[code]
+    singles = simd.aligned_zeros(((max(kinds, 1) - 1) // _BLOCK + 1, occurs.size, _BLOCK), np.uint8)
+    for code in range(1, occurs.size):
+        if occurs[code]:
+            kinds -= 1
+            singles[kinds // _BLOCK, code, kinds % _BLOCK] = 1
+    return singles
 
 
 @kernel
-def _square_counts_in_lanes(
-    codes: Integers, places: Integers, kinds: int, box: Reach, squares: Map
-) -> None:
-    """Keep a histogram per column as the rows go by, and slide their sum along each row."""
+def _slide_histograms(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
+    """Keep a histogram per column as the rows go by, and slide their sum along each row.
+
+    Row buffers are indexed by the window's last column, and begin with `margin` empty columns.
+    """
     above, below, left, beyond = box
-    rows, columns = codes.shape
-    width, blocks = left + beyond, (kinds + LANES - 1) // LANES
-    # Empty columns on both sides stand in for clipping, and a last block swallows code 0.
-    block_size = (columns + 2 * (left + abs(beyond)) + 1) * LANES
-    table = np.zeros((blocks + 1) * block_size, np.int16)
-    slots = np.empty(places.size, np.uint64)
-    slots[0] = blocks * block_size
-    for code in range(1, places.size):
-        slots[code] = places[code] // LANES * block_size + places[code] % LANES
-    histograms = table[(left + 1) * LANES :]
-    sums = np.empty(columns, np.int32)
+    rows, columns, stride = maps.shape[1], maps.shape[2], codes.shape[1]
+    width, spans, singles = left + beyond, simd.spans(codes), _single_counts(codes, bits)
+    margin = (width // LANES + 1) * LANES
+    histograms = simd.aligned_zeros((len(singles), margin + stride, _BLOCK), np.uint8)
+    column_sums = simd.aligned_zeros((2, stride), np.int32)
+    running = simd.aligned_zeros((2, margin + stride), np.int32)
+    squares = simd.aligned_zeros((1, stride), np.int32)
+    found = simd.aligned_zeros((2, stride), maps.dtype)
     for row in range(min(1 - below, 0), rows):
-        for changed, step in ((row + below - 1, 1), (row - above - 1, -1)):
-            if 0 <= changed < rows:
-                line = codes[changed]
-                for column in range(columns):
-                    histograms[slots[line[column]] + np.uint64(column * LANES)] += step
+        top, bottom = row - above - 1, row + below - 1
+        entering = codes[bottom if 0 <= bottom < rows else rows]
+        leaving = codes[top if top >= 0 else rows]
+        first, end = stride, 0
+        for other in range(max(top, 0), min(bottom + 1, rows)):
+            if spans[other, 1]:
+                first, end = min(first, spans[other, 0]), max(end, spans[other, 1] + margin)
+        end = min(end, stride)
+        for block in range(len(singles)):
+            _add_squares(
+                entering,
+                leaving,
+                singles[block],
+                histograms[block, margin - width :],
+                width,
+                first,
+                end,
+                block == 0,
+                squares,
+            )
+        running[:, first : first + margin] = 0
+        pairs_so_far = gaps_so_far = simd.full(np.int32(0))
+        for at in range(first, end, LANES):
+            pairs_in, gaps_in = _pairs_and_gaps(entering, at, bits)
+            pairs_out, gaps_out = _pairs_and_gaps(leaving, at, bits)
+            pairs = simd.load(column_sums, at) + pairs_in - pairs_out
+            gaps = simd.load(column_sums, stride + at) + gaps_in - gaps_out
+            simd.store(column_sums, at, pairs)
+            simd.store(column_sums, stride + at, gaps)
+            pairs_so_far = simd.running_sum(pairs, pairs_so_far)
+            gaps_so_far = simd.running_sum(gaps, gaps_so_far)
+            simd.store(running, margin + at, pairs_so_far)
+            simd.store(running, 2 * margin + stride + at, gaps_so_far)
         if row < 0:
             continue
-        sums[:] = 0
-        for block in range(blocks):
-            start = block * block_size
-            counts = no_counts()
-            for column in range(left + 1, width):
-                counts = slide(counts, table, start + column * LANES, start)
-            for column in range(columns):
-                leaving = start + column * LANES
-                counts = slide(counts, table, leaving + width * LANES, leaving)
-                sums[column] += sum_of_squares(counts)
-        out = squares[row]
-        for column in range(columns):
-            out[column] = sums[column]
+        for at in range(first, end, LANES):
+            pairs_at, gaps_at = margin + at, 2 * margin + stride + at
+            pairs = simd.load(running, pairs_at) - simd.load(running, pairs_at - width)
+            gaps = simd.load(running, gaps_at) - simd.load(running, gaps_at - width)
+            share = 1 / simd.cast(simd.where(pairs > 0, pairs, 1), maps.dtype)
+            energy = simd.cast(simd.load(squares, at), maps.dtype) * share * share
+            simd.store(found, at, simd.cast(gaps, maps.dtype) * share)
+            simd.store(found, stride + at, simd.where(energy < 1, energy, 1))
+        start = min(max(first - beyond + 1, 0), columns)
+        stop = max(min(end - beyond + 1, columns), start)
+        for feature in range(2):
+            out, values = maps[feature, row], found[feature, max(start + beyond - 1, 0) :]
+            out[:start], out[stop:] = 0, 0
+            middle = out[start:stop]
+            for at in range(middle.size):
+                middle[at] = values[at]
+
+
+@inlined
+def _pairs_and_gaps(codes: Integers, at: int, bits: int) -> tuple[Any, Any]:
+    """For LANES codes: 1 where there is a pair, and the square of its difference in level."""
+    pair = simd.cast(simd.load(codes, at), np.int32) - 1
+    gap = (pair >> bits) - (pair & ((1 << bits) - 1))
+    return simd.cast(pair > -1, np.int32), simd.where(pair > -1, gap * gap, 0)
 
 
 @kernel
-def _square_counts_walking(codes: Integers, code_count: int, box: Reach, squares: Map) -> None:
+def _add_squares(
+    entering: Integers,
+    leaving: Integers,
+    singles: Integers,
+    histograms: Integers,
+    width: int,
+    first: int,
+    end: int,
+    afresh: bool,
+    squares: Integers,
+) -> None:
+    """Move one block of the column histograms down a row, and square the window's counts."""
+    row = (entering, leaving, singles, histograms, width)
+    counts = simd.cast(simd.load_double_width(singles, 0), np.int16)
+    for at in range(first, end, LANES):
+        counts, a = _slide_four(counts, row, at)
+        counts, b = _slide_four(counts, row, at + 4)
+        counts, c = _slide_four(counts, row, at + 8)
+        counts, d = _slide_four(counts, row, at + 12)
+        sums = simd.add_neighbours(simd.add_neighbours(a, b), simd.add_neighbours(c, d))
+        simd.store(squares, at, sums if afresh else sums + simd.load(squares, at))
+
+
+@inlined
+def _slide_four(counts: Any, row: Any, at: int) -> tuple[Any, Any]:
+    """Four windows' squares are folded together, since summing one vector alone wastes lanes."""
+    a = _slide(counts, row, at)
+    b = _slide(a, row, at + 1)
+    c = _slide(b, row, at + 2)
+    d = _slide(c, row, at + 3)
+    return d, simd.add_neighbours(
+        simd.add_neighbours(simd.paired_squares(a), simd.paired_squares(b)),
+        simd.add_neighbours(simd.paired_squares(c), simd.paired_squares(d)),
+    )
+
+
+@inlined
+def _slide(counts: Any, row: Any, at: int) -> Any:
+    entering, leaving, singles, histograms, width = row
+    column = (
+        simd.load_double_width(histograms, (at + width) * _BLOCK)
+        + simd.load_double_width(singles, entering[np.uint64(at)] * _BLOCK)
+        - simd.load_double_width(singles, leaving[np.uint64(at)] * _BLOCK)
+    )
+    simd.store(histograms, (at + width) * _BLOCK, column)
+    passed = simd.load_double_width(histograms, at * _BLOCK)
+    return counts + (simd.cast(column, np.int16) - simd.cast(passed, np.int16))
+
+
+@kernel
+def _walk_histogram(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
     """One histogram, updated pair by pair as the window walks along each row."""
     above, below, left, beyond = box
     rows, columns = codes.shape
-    counts = np.zeros(code_count, np.int64)
+    counts = np.zeros(1 + (1 << 2 * bits), np.int64)
     for row in range(rows):
         band = codes[max(row - above, 0) : max(row + below, 0)]
-        total = 0
+        pairs, gaps, squares = 0, 0, 0
         # Walking off the far end leaves the histogram empty for the next row.
         for column in range(min(1 - beyond, 0), columns + left + 1):
             for changed, step in ((column + beyond - 1, 1), (column - left - 1, -1)):
-                if 0 <= changed < columns:
-                    for at in range(band.shape[0]):
-                        code = band[at, changed]
-                        total += 2 * step * counts[code] + 1
+                for at in range(len(band) if 0 <= changed < columns else 0):
+                    code = np.int64(band[at, changed])
+                    if code:
+                        gap = ((code - 1) >> bits) - ((code - 1) & ((1 << bits) - 1))
+                        pairs += step
+                        gaps += step * gap * gap
+                        squares += 2 * step * counts[code] + 1
                         counts[code] += step
             if 0 <= column < columns:
-                squares[row, column] = total - counts[0] ** 2
-
-
-@kernel
-def _divide_by_pairs(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
-    """Box-sum the pairs and their squared differences, and turn sums into the two means."""
-    above, below, left, beyond = box
-    rows, columns = codes.shape
-    width, low_bits = left + beyond, (1 << bits) - 1
-    padded = columns + 2 * (left + abs(beyond)) + 1
-    column_pairs, column_gaps = np.zeros(padded, np.int64), np.zeros(padded, np.int64)
-    pairs_before, gaps_before = np.zeros(padded, np.int64), np.zeros(padded, np.int64)
-    pairs_at, gaps_at = column_pairs[left + 1 :], column_gaps[left + 1 :]
-    pairs_through, gaps_through = pairs_before[width:], gaps_before[width:]
-    for row in range(min(1 - below, 0), rows):
-        for changed, step in ((row + below - 1, 1), (row - above - 1, -1)):
-            if 0 <= changed < rows:
-                line = codes[changed]
-                for column in range(columns):
-                    pair = np.int32(line[column] - 1)
-                    gap = np.int32((pair >> bits) - (pair & low_bits))
-                    pairs_at[column] += step if pair >= 0 else 0
-                    gaps_at[column] += np.int32(step * gap * gap) if pair >= 0 else 0
-        if row < 0:
-            continue
-        pairs = gaps = 0
-        for column in range(columns + width):
-            pairs += column_pairs[column]
-            gaps += column_gaps[column]
-            pairs_before[column], gaps_before[column] = pairs, gaps
-        contrast, energy = maps[0, row], maps[1, row]
-        for column in range(columns):
-            count = max(pairs_through[column] - pairs_before[column], 1)
-            share = 1.0 / count
-            contrast[column] = (gaps_through[column] - gaps_before[column]) * share
-            energy[column] = min(energy[column] * share * share, 1.0)
+                maps[0, row, column] = gaps / max(pairs, 1)
+                maps[1, row, column] = squares / max(pairs, 1) ** 2

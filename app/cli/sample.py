@@ -1,0 +1,26 @@
+"""`sonomap sample`."""
+
+from pathlib import Path
+
+import click
+
+from sonomap.app.cli import arguments
+
+
+@click.command()
+@click.argument("folder", type=arguments.FOLDER, default="sample")
+@click.option(
+    "--subjects",
+    type=click.IntRange(1, 5000),
+    help="Write a diagnosed study of this many subjects instead.",
+)
+def sample(folder: Path, subjects: int | None) -> None:
+    """Write synthetic scans to try sonomap on."""
+    from sonomap.app.cli.batch import write_files
+    from sonomap.imaging.phantom import sample_files, study_files
+
+    if folder.exists() and any(folder.iterdir()):
+        raise click.ClickException(f"{folder} is not empty. Name a new folder.")
+    for name, content in study_files(subjects) if subjects else sample_files():
+        write_files(folder, {name: content})
+    click.echo(f"Wrote synthetic scans to {folder}, with their scale in scans.csv.")

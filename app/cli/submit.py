@@ -1,0 +1,40 @@
+"""`sonomap submit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sonomap.app.cli import arguments
+
+
+@click.command()
+@arguments.scans
+@click.option(
+    "--url",
+    envvar="SONOMAP_URL",
+    default="http://127.0.0.1:8000",
+    show_default=True,
+    help="The service.",
+)
+def submit(
+    sources: tuple[Path, ...],
+    out: Path,
+    mask: Path | None,
+    model: Path | None,
+    url: str,
+    **asked: Any,
+) -> None:
+    """Analyse scans through a running service, with the key in SONOMAP_API_KEY."""
+    from sonomap.app.cli.batch import collect, plan
+    from sonomap.app.cli.remote import submit_all
+    from sonomap.app.client import Client
+    from sonomap.imaging.registry import analysis_name
+
+    with Client(url) as client:
+        stored = client.upload_model(model) if model else None
+        asked["analysis"] = analysis_name(
+            asked["analysis"], stored and stored.analysis, mask is not None
+        )
+        tasks, options = plan(sources, out, mask, asked)
+        collect(submit_all(client, tasks, options, stored.id if stored else None), len(tasks), out)

@@ -1,0 +1,56 @@
+"""From features to a label map and its shares. Training and analysis both come through here."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sonomap.imaging.analysis import Labels
+from sonomap.imaging.errors import InputError
+from sonomap.imaging.results import Convergence
+from sonomap.imaging.scan import Mask
+from sonomap.imaging.tendon.hmrf import hmrf_em
+from sonomap.imaging.tendon.mixture import Doubles, Mixture, class_moments, nearest_centroids
+from sonomap.imaging.tendon.params import Smoothing
+from sonomap.imaging.tendon.texture import Features
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    labels: Labels
+    shares: list[float]
+    kmeans_shares: list[float]
+    convergence: Convergence
+    # Each class's mean contrast and energy, NaN for an empty class.
+    means: Doubles
+    # The scan's mean contrast, mean energy, and RMS distance from the nearest centroid.
+    traits: Doubles
+
+
+def segment(features: Features, tissue: Mask, model: Mixture, smoothing: Smoothing) -> Segmentation:
+    start = nearest_centroids(features.maps, features.inside, model.means)
+    before = class_moments(features.maps, start, model.means)
+    pixels = before[:, 0].sum()
+    if not pixels:
+        raise InputError(
+            "mask_too_thin",
+            "The mask holds no pair of pixels. Give a filled outline of the tendon.",
+        )
+    final, convergence = hmrf_em(features.maps, start, before, model, smoothing)
+    after = class_moments(features.maps, final, model.means)
+    labels, kmeans = (features.grid.labels_to_scan(part, tissue) for part in (final, start))
+    overall = (before[:, 1:3] + before[:, :1] * model.means).sum(axis=0) / pixels
+    return Segmentation(
+        labels,
+        _shares(features.grid.crop(labels), len(model.means)),
+        _shares(features.grid.crop(kmeans), len(model.means)),
+        convergence,
+        means=model.means + after[:, 1:3] / np.where(after[:, :1] > 0, after[:, :1], np.nan),
+        traits=np.append(overall, np.sqrt((before[:, 3] + before[:, 5]).sum() / pixels)),
+    )
+
+
+def _shares(labels: Labels, classes: int) -> list[float]:
+    """Counted on the label map itself, so that the two always agree."""
+    counts = [cv2.countNonZero((labels == k + 1).view(np.uint8)) for k in range(classes)]
+    return [count / max(sum(counts), 1) for count in counts]

@@ -1,0 +1,1 @@
+"""A whole study: training, search, validation by subject, and its report."""

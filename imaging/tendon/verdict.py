@@ -1,0 +1,31 @@
+"""A verdict, or the reason why there is none."""
+
+from sonomap.imaging.results import Notice, Verdict
+from sonomap.imaging.tendon.model import Stored
+from sonomap.imaging.tendon.params import Smoothing, TendonParams
+from sonomap.imaging.tendon.segmentation import Segmentation
+from sonomap.imaging.tendon.tree import Split
+
+
+def judge(
+    found: Segmentation, model: Stored, params: TendonParams, site: str | None
+) -> tuple[Verdict | None, list[Notice]]:
+    notices = []
+    if excess := model.envelope.excess(found.traits):
+        message = f"This scan's texture lies outside what the model was trained on: {excess}."
+        notices.append(Notice(code="unfamiliar_texture", message=message))
+    if params.threshold is not None:
+        return Split.class_1_under(params.threshold).decide(found.shares), notices
+
+    changed = [n for n in Smoothing.model_fields if getattr(params, n) != getattr(model.params, n)]
+    if model.tree is None:
+        reason = model.no_verdict
+    elif changed:
+        reason = f"The model's rule was fitted with other values of {', '.join(changed)}."
+    elif site and model.sites and site.casefold() not in model.sites:
+        reason = f"The scan is from another site than the model's ({', '.join(model.sites)})."
+    elif excess:
+        reason = "The scan's texture lies outside what the model was trained on."
+    else:
+        return model.tree.decide(found.shares), notices
+    return None, [*notices, Notice(code="no_verdict", message=f"No verdict. {reason}")]
