@@ -8,6 +8,8 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
+from sonomap.imaging import read_dataset, read_mask, read_scan
+
 DATA = Path(os.environ.get("SONOMAP_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -25,3 +27,12 @@ def race(*contenders, rounds=15):
             contender()
             laps.append((time.perf_counter() - start) * 1000)
     return [statistics.median(laps[1:]) for laps in times]
+
+
+def real_tendons(data=DATA):
+    """Each real tendon's pixels, mask and spacing, by file name."""
+    tendons = {}
+    for entry in read_dataset(data / "tendon"):
+        scan = read_scan(entry.image)
+        tendons[entry.name] = scan.pixels, read_mask(entry.labels, scan), entry.spacing_mm[0]
+    return tendons

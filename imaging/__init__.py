@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from sonomap.imaging.formats.masks import read_mask as read_mask
     from sonomap.imaging.formats.scans import read_frames as read_frames
     from sonomap.imaging.formats.scans import read_scan as read_scan
+    from sonomap.imaging.learning import evaluate as evaluate
+    from sonomap.imaging.learning import train as train
     from sonomap.imaging.pipeline import render as render
     from sonomap.imaging.registry import load_model as load_model
     from sonomap.imaging.tendon.analysis import analyze_tendon as analyze_tendon
@@ -20,6 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "analyze_tendon": "tendon.analysis",
     "detect_bone_skin": "boneskin.analysis",
+    "evaluate": "learning",
     "glcm_features": "tendon.glcm",
     "load_model": "registry",
     "read_dataset": "formats.datasets",
@@ -27,6 +30,7 @@ _HOMES = {
     "read_mask": "formats.masks",
     "read_scan": "formats.scans",
     "render": "pipeline",
+    "train": "learning",
 }
 __all__ = list(_HOMES)
 

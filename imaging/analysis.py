@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from sonomap.imaging.errors import InputError
 from sonomap.imaging.model_file import Model, ModelFile
 from sonomap.imaging.options import Options
 from sonomap.imaging.results import Result
@@ -78,6 +79,13 @@ class Training:
     grid: Mapping[str, Any] | None = None
     # Data and credit, in words that results repeat; None to describe the scans by their counts.
     trained_on: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.name) <= 200 or len(self.trained_on or "") > 2000:
+            raise InputError(
+                "params_invalid",
+                "Give the model a name of 1 to 200 characters, and describe its data in up to 2000.",
+            )
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def tendon_phantom(
     across = right * np.sin(tilt) + down * np.cos(tilt)
     band = np.abs(across) < thickness_mm / 2
 
-    fibres = _noise(random, depth.shape, 0.13 / spacing_mm, 1.6 / spacing_mm)
+    fibres = _noise(random, depth.shape, 0.17 / spacing_mm, 1.6 / spacing_mm)
     rows = ((across + DEPTH_MM / 2) / spacing_mm).astype(np.float32)
     columns = (lateral / spacing_mm).astype(np.float32)
     fibres = cv2.remap(fibres, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
@@ -129,7 +129,7 @@ def _speckled(
     random: np.random.Generator, echo: NDArray[np.floating], spacing_mm: float
 ) -> NDArray[np.uint8]:
     speckle = _noise(random, echo.shape, 0.07 / spacing_mm, 0.2 / spacing_mm)
-    return np.clip(echo * np.exp(0.14 * speckle), 1, 250).astype(np.uint8)
+    return np.clip(echo * np.exp(0.11 * speckle), 1, 250).astype(np.uint8)
 
 
 def _png(pixels: NDArray[np.uint8]) -> bytes:

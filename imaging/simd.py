@@ -209,10 +209,10 @@ def add_neighbours(_typing: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def paired_squares(_typing: Any, shorts: Any) -> Any:
-    """The squares of a double-width int16 vector, added two by two as int32."""
+    """The squares of a double-width vector of short integers, added two by two as int32."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = builder.sext(arguments[0], ir.VectorType(ir.IntType(32), 2 * LANES))
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = _cast(context, builder, arguments[0], shorts, Vector(types.int32, 2 * LANES))
         squares = builder.mul(wide, wide)
         halves = (_shuffle(builder, squares, squares, range(odd, 2 * LANES, 2)) for odd in (0, 1))
         return builder.add(*halves)

@@ -16,8 +16,9 @@ def warm_up() -> None:
             options = Options(analysis=analysis, spacing_mm=(phantom.spacing_mm,) * 2)
             finding = analyze(image, phantom.mask_png(), options)
         render(finding, "overlay.png")
-    # Many grey levels take another GLCM kernel.
-    analyze(phantom.pixels, None, Options(analysis="features", params={"levels": 256}))
+    # A large window and many grey levels each take another GLCM kernel.
+    for params in ({"window": 30}, {"levels": 256}):
+        analyze(phantom.pixels, None, Options(analysis="features", params=params))
 
 
 def warm_up_checks() -> None:

@@ -26,13 +26,13 @@ def evaluate(
     """Score a model on labelled scans."""
     from sonomap.app.cli.batch import read_entries, write_files
     from sonomap.app.cli.progress import progress_bar
-    from sonomap.imaging.registry import bundled_model, choose_analysis, get_learning, load_model
+    from sonomap.imaging import learning, load_model
 
     given = load_model(model) if model else None
-    name = choose_analysis(analysis, given, has_mask=False).name
-    learning = get_learning(name)
     with progress_bar("Evaluating") as progress:
-        report = learning.evaluate(read_entries(datasets), given or bundled_model(name), progress)
+        report = learning.evaluate(
+            read_entries(datasets), given, analysis=analysis, progress=progress
+        )
     click.echo(json.dumps(report.figures, indent=2) if as_json else report.text)
     if out:
         write_files(out, report.files)

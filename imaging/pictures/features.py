@@ -18,6 +18,7 @@ from sonomap.imaging.pictures.charts import (
 )
 
 MOST_POINTS = 12_000
+TURNS = 8
 
 
 def draw_maps(contrast: NDArray[Any], energy: NDArray[Any]) -> bytes:
@@ -59,10 +60,16 @@ def plot_classes(
     labels: NDArray[Any],
     legend: Sequence[tuple[str, Colour]],
 ) -> None:
-    for index, (name, colour) in enumerate(legend):
-        members = labels == index + 1
-        style: dict[str, Any] = {"color": on_paper(colour), "markeredgewidth": 0}
-        panel.plot(
-            contrast[members], energy[members], MARKERS[index], markersize=2.5, alpha=0.4, **style
-        )
-        panel.plot([], [], MARKERS[index], label=name, **style)
+    # Classes take turns, so that none is hidden under the one drawn last.
+    for turn in range(TURNS):
+        x, y, label = (values[turn::TURNS] for values in (contrast, energy, labels))
+        for index, (name, colour) in enumerate(legend):
+            style: dict[str, Any] = {
+                "marker": MARKERS[index],
+                "color": on_paper(colour),
+                "linestyle": "",
+                "mew": 0,
+            }
+            panel.plot(x[label == index + 1], y[label == index + 1], ms=2.5, alpha=0.6, **style)
+            if turn == 0:
+                panel.plot([], [], label=name, **style)

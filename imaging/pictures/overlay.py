@@ -1,5 +1,6 @@
 """overlay.png: the scan with each class outlined, and a legend with the shares."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -91,7 +92,7 @@ def _with_legend(finding: Finding) -> NDArray[np.uint8]:
     if result.model:
         model = result.model
         notes.insert(0, f"Model {model.name} v{model.version}, trained on {model.trained_on}")
-    band = [_swatches(entries, width, size), _notes(tuple(notes), width, size - 1)]
+    band = [_swatches(entries, width, size), _notes(tuple(notes), width, size)]
     canvas = np.pad(canvas, ((0, 0), (0, width - canvas.shape[1]), (0, 0)))
     return np.concatenate([canvas, *band])
 
@@ -102,7 +103,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _flow(widths: Sequence[float], width: int, size: int) -> list[tuple[float, float]]:
-    """Where each piece goes when pieces run on and wrap like words."""
+    """Where each legend entry goes, when entries run on and wrap like words."""
     places, x, y = [], float(size), size * 0.4
     for piece in widths:
         if x > size and x + piece > width:
@@ -126,12 +127,12 @@ def _swatches(entries: Sequence[tuple[str, Colour]], width: int, size: int) -> N
 @lru_cache(maxsize=16)
 def _notes(notes: tuple[str, ...], width: int, size: int) -> NDArray[np.uint8]:
     font = _font(size)
-    words = [f"{word} " for note in notes for word in f"{note.rstrip('.')}.".split()]
-    places = _flow([font.getlength(word) for word in words], width - size, size)
-    band = Image.new("RGB", (width, round(places[-1][1] + size * 1.8)))
+    text = " ".join(f"{note.rstrip('.')}." for note in notes)
+    lines = textwrap.wrap(text, int((width - 3 * size) * len(text) / font.getlength(text)))
+    band = Image.new("RGB", (width, round((len(lines) * 1.4 + 0.8) * size)))
     pen = ImageDraw.Draw(band)
-    for place, word in zip(places, words, strict=True):
-        pen.text(place, word, FAINT_INK, font)
+    for row, line in enumerate(lines):
+        pen.text((size, round((0.3 + 1.4 * row) * size)), line, FAINT_INK, font)
     return np.asarray(band)
 
 

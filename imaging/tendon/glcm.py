@@ -16,13 +16,13 @@ from sonomap.imaging.errors import InputError
 from sonomap.imaging.scan import Mask
 from sonomap.imaging.simd import LANES
 
-Map = NDArray[np.floating[Any]]
+Map = NDArray[np.float32]
 Integers = NDArray[np.integer[Any]]
 # How far a box goes from its pixel: rows above, rows from it down, columns left, from it right.
 Reach = tuple[int, int, int, int]
-# Counts are 16-bit, so a block of them fills a double-width vector.
+# A histogram is kept in blocks of bins, each a double-width vector.
 _BLOCK = 2 * LANES
-_MOST_PAIRS_SLIDING = 2**15 - 1
+_BLOCK_BITS = _BLOCK.bit_length() - 1
 _MOST_BITS_SLIDING = 5
 
 
@@ -32,7 +32,7 @@ def glcm_features(
     offset: tuple[int, int] = (1, 0),
     mask: Mask | None = None,
 ) -> tuple[Map, Map]:
-    """The contrast and energy maps of a quantised picture.
+    """The contrast and energy maps of a quantised picture, in single precision.
 
     The window at (r, c) starts at row r - window[0] // 2 and column c - window[1] // 2, and is
     clipped at the border. A pair is a pixel and the one `offset` (rows, columns) from it; it
@@ -51,7 +51,7 @@ def glcm_features(
         raise InputError("mask_mismatch", "The mask has another shape. Give one like the picture.")
     check_geometry(window, offset)
     inside = np.ones(grey.shape, np.bool_) if mask is None else np.ascontiguousarray(mask, np.bool_)
-    contrast, energy = maps = np.empty((2, *grey.shape))
+    contrast, energy = maps = np.empty((2, *grey.shape), np.float32)
     fill_features(np.require(grey, np.uint8, "CW"), inside, window, offset, maps)
     return contrast, energy
 
@@ -88,14 +88,18 @@ def fill_features(
     if abs(down) >= rows or abs(right) >= columns or height <= 0 or width <= 0:
         maps[:] = 0
         return
-    bits = int(levels.max()).bit_length()
-    width_with_margin = simd.padded(columns + max(box[3], 0))
+    bits, pairs = int(levels.max()).bit_length(), height * width
     # Sliding costs the same for any window but grows with the kinds of pair; walking, the reverse.
-    if bits <= _MOST_BITS_SLIDING and height < 256 and height * width <= _MOST_PAIRS_SLIDING:
+    if bits <= _MOST_BITS_SLIDING and pairs <= np.iinfo(np.int16).max:
         # A last row without pairs stands in for the rows beyond the picture.
-        codes = np.zeros((rows + 1, width_with_margin), np.uint16)
+        codes = np.zeros((rows + 1, simd.padded(columns + max(box[3], 0))), np.uint16)
         _code_pairs(levels, inside, down, right, bits, codes)
-        _slide_histograms(codes, bits, box, maps)
+        counts, sums = (np.uint8, np.int32) if pairs < 256 else (np.int16, np.int64)
+        bins = _number_bins(codes, bits)
+        singles = simd.aligned_zeros((max(bins.max(), 0) // _BLOCK + 1, bins.size, _BLOCK), counts)
+        occurring = np.flatnonzero(bins >= 0)
+        singles[bins[occurring] // _BLOCK, occurring, bins[occurring] % _BLOCK] = 1
+        _slide_histograms(codes, bits, singles, sums(0), box, maps)
     else:
         wide_codes = np.zeros((rows, columns), np.uint32)
         _code_pairs(levels, inside, down, right, bits, wide_codes)
@@ -106,7 +110,7 @@ def fill_features(
 def _code_pairs(
     levels: NDArray[np.uint8], inside: Mask, down: int, right: int, bits: int, codes: Integers
 ) -> None:
-    """1 + the two levels side by side in binary, or 0 where there is no pair."""
+    """1 + the two levels side by side in binary, or 0 where there is no pair; times _BLOCK."""
     rows, columns = levels.shape
     for row in range(rows - abs(down)):
         start, end = row + max(-down, 0), row + max(down, 0)
@@ -114,44 +118,44 @@ def _code_pairs(
         seconds, second_in = levels[end, max(right, 0) :], inside[end, max(right, 0) :]
         line = codes[row]
         for column in range(columns - abs(right)):
-            code = firsts[column] * (1 << bits) + seconds[column] + 1
+            code = (firsts[column] * (1 << bits) + seconds[column] + 1) * _BLOCK
             line[column] = code if first_in[column] & second_in[column] else 0
 
 
 @kernel
-def _single_counts(codes: Integers, bits: int) -> Integers:
-    """For each code, the histogram of that one pair, in blocks. Only codes that occur get a bin."""
-    occurs, flat = np.zeros(1 + (1 << 2 * bits), np.bool_), codes.reshape(-1)
+def _number_bins(codes: Integers, bits: int) -> Integers:
+    """Each code's bin, or -1 if it does not occur: a smoothed scan has 15 to 30 of its 64."""
+    occurs, flat = np.zeros((1 + (1 << 2 * bits)) * _BLOCK, np.bool_), codes.reshape(-1)
     for start in range(0, flat.size, LANES):
         if simd.anywhere(simd.load(flat, start) != 0):
             for lane in range(LANES):
                 occurs[flat[np.uint64(start + lane)]] = True
-    kinds = 0
-    for code in range(1, occurs.size):
-        kinds += occurs[code]
-    singles = simd.aligned_zeros(((max(kinds, 1) - 1) // _BLOCK + 1, occurs.size, _BLOCK), np.uint8)
-    for code in range(1, occurs.size):
-        if occurs[code]:
-            kinds -= 1
-            singles[kinds // _BLOCK, code, kinds % _BLOCK] = 1
-    return singles
+    bins, kinds = np.empty(occurs.size // _BLOCK, np.intp), 0
+    for code in range(bins.size):
+        bins[code] = kinds if code and occurs[code * _BLOCK] else -1
+        kinds += bins[code] >= 0
+    return bins
 
 
 @kernel
-def _slide_histograms(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
+def _slide_histograms(
+    codes: Integers, bits: int, singles: Integers, zero: Any, box: Reach, maps: Map
+) -> None:
     """Keep a histogram per column as the rows go by, and slide their sum along each row.
 
-    Row buffers are indexed by the window's last column, and begin with `margin` empty columns.
+    `singles` holds each code's histogram of one pair, in blocks. The count of pairs and the sum
+    of their squared differences share one integer like `zero`, the count in its low bits.
+    Row buffers are indexed by the window's last column, some after `margin` empty columns.
     """
     above, below, left, beyond = box
     rows, columns, stride = maps.shape[1], maps.shape[2], codes.shape[1]
-    width, spans, singles = left + beyond, simd.spans(codes), _single_counts(codes, bits)
-    margin = (width // LANES + 1) * LANES
-    histograms = simd.aligned_zeros((len(singles), margin + stride, _BLOCK), np.uint8)
-    column_sums = simd.aligned_zeros((2, stride), np.int32)
-    running = simd.aligned_zeros((2, margin + stride), np.int32)
+    width, spans, count_bits = left + beyond, simd.spans(codes), 8 * singles.itemsize
+    margin, sums = (width // LANES + 1) * LANES, type(zero)
+    histograms = simd.aligned_zeros((len(singles), margin + stride, _BLOCK), singles.dtype)
+    column_sums = simd.aligned_zeros((1, stride), sums)
+    running = simd.aligned_zeros((1, margin + stride), sums)
     squares = simd.aligned_zeros((1, stride), np.int32)
-    found = simd.aligned_zeros((2, stride), maps.dtype)
+    found = simd.aligned_zeros((2, stride), np.float32)
     for row in range(min(1 - below, 0), rows):
         top, bottom = row - above - 1, row + below - 1
         entering = codes[bottom if 0 <= bottom < rows else rows]
@@ -162,39 +166,26 @@ def _slide_histograms(codes: Integers, bits: int, box: Reach, maps: Map) -> None
                 first, end = min(first, spans[other, 0]), max(end, spans[other, 1] + margin)
         end = min(end, stride)
         for block in range(len(singles)):
-            _add_squares(
-                entering,
-                leaving,
-                singles[block],
-                histograms[block, margin - width :],
-                width,
-                first,
-                end,
-                block == 0,
-                squares,
-            )
-        running[:, first : first + margin] = 0
-        pairs_so_far = gaps_so_far = simd.full(np.int32(0))
+            moving = (entering, leaving, singles[block], histograms[block, margin - width :], width)
+            _add_squares(moving, first, end, block == 0, squares)
+        running[0, first : first + margin] = 0
+        so_far = simd.full(zero)
         for at in range(first, end, LANES):
-            pairs_in, gaps_in = _pairs_and_gaps(entering, at, bits)
-            pairs_out, gaps_out = _pairs_and_gaps(leaving, at, bits)
-            pairs = simd.load(column_sums, at) + pairs_in - pairs_out
-            gaps = simd.load(column_sums, stride + at) + gaps_in - gaps_out
-            simd.store(column_sums, at, pairs)
-            simd.store(column_sums, stride + at, gaps)
-            pairs_so_far = simd.running_sum(pairs, pairs_so_far)
-            gaps_so_far = simd.running_sum(gaps, gaps_so_far)
-            simd.store(running, margin + at, pairs_so_far)
-            simd.store(running, 2 * margin + stride + at, gaps_so_far)
+            gained = _pair_and_gap(entering, at, bits, count_bits)
+            change = gained - _pair_and_gap(leaving, at, bits, count_bits)
+            column = simd.load(column_sums, at) + simd.cast(change, sums)
+            simd.store(column_sums, at, column)
+            so_far = simd.running_sum(column, so_far)
+            simd.store(running, margin + at, so_far)
         if row < 0:
             continue
         for at in range(first, end, LANES):
-            pairs_at, gaps_at = margin + at, 2 * margin + stride + at
-            pairs = simd.load(running, pairs_at) - simd.load(running, pairs_at - width)
-            gaps = simd.load(running, gaps_at) - simd.load(running, gaps_at - width)
-            share = 1 / simd.cast(simd.where(pairs > 0, pairs, 1), maps.dtype)
-            energy = simd.cast(simd.load(squares, at), maps.dtype) * share * share
-            simd.store(found, at, simd.cast(gaps, maps.dtype) * share)
+            both = simd.load(running, margin + at) - simd.load(running, margin + at - width)
+            pairs = simd.cast(both & ((1 << count_bits) - 1), np.int32)
+            share = 1 / simd.cast(simd.where(pairs > 0, pairs, 1), np.float32)
+            gaps = simd.cast(simd.cast(both >> count_bits, np.int32), np.float32)
+            energy = simd.cast(simd.load(squares, at), np.float32) * share * share
+            simd.store(found, at, gaps * share)
             simd.store(found, stride + at, simd.where(energy < 1, energy, 1))
         start = min(max(first - beyond + 1, 0), columns)
         stop = max(min(end - beyond + 1, columns), start)
@@ -207,44 +198,33 @@ def _slide_histograms(codes: Integers, bits: int, box: Reach, maps: Map) -> None
 
 
 @inlined
-def _pairs_and_gaps(codes: Integers, at: int, bits: int) -> tuple[Any, Any]:
-    """For LANES codes: 1 where there is a pair, and the square of its difference in level."""
-    pair = simd.cast(simd.load(codes, at), np.int32) - 1
+def _pair_and_gap(codes: Integers, at: int, bits: int, count_bits: int) -> Any:
+    """For LANES codes: 1 where there is a pair, and above it their squared difference."""
+    pair = (simd.cast(simd.load(codes, at), np.int32) >> _BLOCK_BITS) - 1
     gap = (pair >> bits) - (pair & ((1 << bits) - 1))
-    return simd.cast(pair > -1, np.int32), simd.where(pair > -1, gap * gap, 0)
+    return simd.where(pair > -1, ((gap * gap) << count_bits) + 1, 0)
 
 
-@kernel
-def _add_squares(
-    entering: Integers,
-    leaving: Integers,
-    singles: Integers,
-    histograms: Integers,
-    width: int,
-    first: int,
-    end: int,
-    afresh: bool,
-    squares: Integers,
-) -> None:
+@inlined
+def _add_squares(moving: Any, first: int, end: int, afresh: bool, squares: Integers) -> None:
     """Move one block of the column histograms down a row, and square the window's counts."""
-    row = (entering, leaving, singles, histograms, width)
-    counts = simd.cast(simd.load_double_width(singles, 0), np.int16)
+    counts = simd.load_double_width(moving[2], 0)
     for at in range(first, end, LANES):
-        counts, a = _slide_four(counts, row, at)
-        counts, b = _slide_four(counts, row, at + 4)
-        counts, c = _slide_four(counts, row, at + 8)
-        counts, d = _slide_four(counts, row, at + 12)
+        counts, a = _slide_four(counts, moving, at)
+        counts, b = _slide_four(counts, moving, at + 4)
+        counts, c = _slide_four(counts, moving, at + 8)
+        counts, d = _slide_four(counts, moving, at + 12)
         sums = simd.add_neighbours(simd.add_neighbours(a, b), simd.add_neighbours(c, d))
         simd.store(squares, at, sums if afresh else sums + simd.load(squares, at))
 
 
 @inlined
-def _slide_four(counts: Any, row: Any, at: int) -> tuple[Any, Any]:
+def _slide_four(counts: Any, moving: Any, at: int) -> tuple[Any, Any]:
     """Four windows' squares are folded together, since summing one vector alone wastes lanes."""
-    a = _slide(counts, row, at)
-    b = _slide(a, row, at + 1)
-    c = _slide(b, row, at + 2)
-    d = _slide(c, row, at + 3)
+    a = _slide(counts, moving, at)
+    b = _slide(a, moving, at + 1)
+    c = _slide(b, moving, at + 2)
+    d = _slide(c, moving, at + 3)
     return d, simd.add_neighbours(
         simd.add_neighbours(simd.paired_squares(a), simd.paired_squares(b)),
         simd.add_neighbours(simd.paired_squares(c), simd.paired_squares(d)),
@@ -252,16 +232,15 @@ def _slide_four(counts: Any, row: Any, at: int) -> tuple[Any, Any]:
 
 
 @inlined
-def _slide(counts: Any, row: Any, at: int) -> Any:
-    entering, leaving, singles, histograms, width = row
+def _slide(counts: Any, moving: Any, at: int) -> Any:
+    entering, leaving, singles, histograms, width = moving
     column = (
         simd.load_double_width(histograms, (at + width) * _BLOCK)
-        + simd.load_double_width(singles, entering[np.uint64(at)] * _BLOCK)
-        - simd.load_double_width(singles, leaving[np.uint64(at)] * _BLOCK)
+        + simd.load_double_width(singles, entering[np.uint64(at)])
+        - simd.load_double_width(singles, leaving[np.uint64(at)])
     )
     simd.store(histograms, (at + width) * _BLOCK, column)
-    passed = simd.load_double_width(histograms, at * _BLOCK)
-    return counts + (simd.cast(column, np.int16) - simd.cast(passed, np.int16))
+    return counts + (column - simd.load_double_width(histograms, at * _BLOCK))
 
 
 @kernel
@@ -277,7 +256,7 @@ def _walk_histogram(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
         for column in range(min(1 - beyond, 0), columns + left + 1):
             for changed, step in ((column + beyond - 1, 1), (column - left - 1, -1)):
                 for at in range(len(band) if 0 <= changed < columns else 0):
-                    code = np.int64(band[at, changed])
+                    code = np.int64(band[at, changed]) // _BLOCK
                     if code:
                         gap = ((code - 1) >> bits) - ((code - 1) & ((1 << bits) - 1))
                         pairs += step

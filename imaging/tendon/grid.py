@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonomap.imaging import simd
+from sonomap.imaging.analysis import Labels
 from sonomap.imaging.compiled import inlined, kernel
 from sonomap.imaging.scan import Mask
 from sonomap.imaging.simd import LANES
@@ -91,11 +92,16 @@ class Grid:
         np.copyto(self.crop(whole), nearest, where=self.crop(mask))
         return whole
 
-    def labels_to_scan(self, labels: NDArray[np.uint8], mask: Mask) -> NDArray[np.uint8]:
+    def labels_to_scan(
+        self, labels: Labels, classes: int, mask: Mask
+    ) -> tuple[Labels, NDArray[np.int64]]:
+        """The label map in the scan's own pixels, and how many of them are of each class."""
         whole = np.zeros(self.scan_shape, np.uint8)
         rows, columns = self.rows.nearest_samples(), self.columns.nearest_samples()
-        _pick_labels(labels, rows, columns, mask, self.rows.start, self.columns.start, whole)
-        return whole
+        corner = self.rows.start, self.columns.start
+        return whole, _pick_labels(
+            labels, rows, columns.view(np.uintp), mask, corner, classes, whole
+        )
 
 
 @kernel
@@ -117,19 +123,26 @@ def _taps(
         bell[at] = math.exp(-0.5 * ((at - reach) / max(sigma, 1e-6)) ** 2)
     stretch = max(step, 1.0)  # a wider cubic when shrinking, against aliasing
     # Exports are enlarged by anything from linear to Lanczos. Enlarging by a cubic between them
-    # keeps a scan close to all of its exports.
-    softness = max(1 - step, 0.0) / 3
+    # keeps a scan close to all of its exports. Pixels over twice the working size have blurred
+    # the scan themselves, and the cubic sharpens by as much.
+    softness = min(max(1 - step, 0.0) / 3, 5 / 3 * step * step - 1 / 4)
     shrink, radius = 1 / stretch, 2 * stretch + reach * step
     taps = min(math.ceil(2 * radius), extent)
     starts, weights = np.empty(count, np.intp), np.zeros((count, taps), np.float32)
     for sample in range(count):
-        first = min(max(math.floor(origin + sample * step - radius) + 1, 0), extent - taps)
-        starts[sample] = first
-        for at in range(bell.size):
-            centre = origin + (sample + at - reach) * step - first
-            low = max(math.floor(centre - 2 * stretch) + 1, 0)
-            for tap in range(low, min(math.ceil(centre + 2 * stretch), taps)):
-                weights[sample, tap] += bell[at] * _cubic(abs(tap - centre) * shrink, softness)
+        first = math.floor(origin + sample * step - radius) + 1
+        starts[sample] = min(max(first, 0), extent - taps)
+    # Each interpolated point serves every sample whose Gaussian reaches it.
+    for point in range(-reach, count + reach):
+        centre = origin + point * step
+        low = max(math.floor(centre - 2 * stretch) + 1, 0)
+        for pixel in range(low, min(math.ceil(centre + 2 * stretch), extent)):
+            weight = _cubic(abs(pixel - centre) * shrink, softness)
+            for sample in range(max(point - reach, 0), min(point + reach + 1, count)):
+                tap = np.uint64(pixel - starts[np.uint64(sample)])
+                if tap < np.uint64(taps):
+                    share = bell[np.uint64(point - sample + reach)]
+                    weights[np.uint64(sample), tap] += share * weight
     return starts, weights
 
 
@@ -189,26 +202,43 @@ def _mix_and_divide(lines: Floats, starts: Indices, weights: Floats, inside: Mas
 
 @kernel
 def _pick_labels(
-    labels: NDArray[np.uint8],
+    labels: Labels,
     rows: Indices,
-    columns: Indices,
+    columns: NDArray[np.uintp],
     mask: Mask,
-    top: int,
-    left: int,
-    whole: NDArray[np.uint8],
-) -> None:
-    """On the mask's edge the nearest sample can lie outside it; then a neighbour serves."""
+    corner: tuple[int, int],
+    classes: int,
+    whole: Labels,
+) -> NDArray[np.int64]:
+    (top, left), counts = corner, np.zeros(classes, np.int64)
+    picked = np.empty(columns.size, np.uint8)
     for y in range(rows.size):
         line, inside, out = labels[rows[y]], mask[top + y, left:], whole[top + y, left:]
-        for x in range(columns.size):
-            if not inside[x]:
-                continue
-            label = line[columns[x]]
-            if label == 0:
-                closest = 99
-                for row in range(max(rows[y] - 2, 0), min(rows[y] + 3, labels.shape[0])):
-                    for at in range(max(columns[x] - 2, 0), min(columns[x] + 3, line.size)):
-                        distance = (row - rows[y]) ** 2 + (at - columns[x]) ** 2
-                        if labels[row, at] and distance < closest:
-                            label, closest = labels[row, at], distance
-            out[x] = label
+        if y == 0 or rows[y] != rows[y - 1]:
+            for x in range(picked.size):
+                picked[x] = line[columns[x]]
+        orphans = np.int32(0)
+        for x in range(picked.size):
+            out[x] = picked[x] if inside[x] else 0
+            orphans += inside[x] & (picked[x] == 0)
+        for x in range(picked.size if orphans else 0):
+            if inside[x] and not picked[x]:
+                out[x] = _label_nearby(labels, rows[y], np.intp(columns[x]))
+        for label in range(1, classes + 1):
+            count = np.int32(0)
+            for x in range(picked.size):
+                count += out[x] == np.uint8(label)
+            counts[label - 1] += count
+    return counts
+
+
+@inlined
+def _label_nearby(labels: Labels, row: int, column: int) -> int:
+    """On the mask's edge the nearest sample can lie outside it; then a neighbour serves."""
+    label, closest = 0, 99
+    for y in range(max(row - 2, 0), min(row + 3, labels.shape[0])):
+        for x in range(max(column - 2, 0), min(column + 3, labels.shape[1])):
+            distance = (y - row) ** 2 + (x - column) ** 2
+            if labels[y, x] and distance < closest:
+                label, closest = labels[y, x], distance
+    return label

@@ -138,7 +138,7 @@ def _tally(
         per_place = BINS_ACROSS / max(last - first + 1, 1)
         for place in range(first, last + 1):
             row, column = pixel_at(cuts, cut, place)
-            if not (0 <= row < labels.shape[0] and 0 <= column < labels.shape[1]):
+            if row >= np.uint64(labels.shape[0]) or column >= np.uint64(labels.shape[1]):
                 continue
             label = labels[row, column]
             tallies[bin_along, int((place - first + 0.5) * per_place), label] += 1

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from sonomap.imaging.analysis import Labels
@@ -38,19 +37,15 @@ def segment(features: Features, tissue: Mask, model: Mixture, smoothing: Smoothi
         )
     final, convergence = hmrf_em(features.maps, start, before, model, smoothing)
     after = class_moments(features.maps, final, model.means)
-    labels, kmeans = (features.grid.labels_to_scan(part, tissue) for part in (final, start))
+    # Shares are counted on the label map itself, so that the two always agree.
+    labels, counts = features.grid.labels_to_scan(final, len(model.means), tissue)
+    _, first_counts = features.grid.labels_to_scan(start, len(model.means), tissue)
     overall = (before[:, 1:3] + before[:, :1] * model.means).sum(axis=0) / pixels
     return Segmentation(
         labels,
-        _shares(features.grid.crop(labels), len(model.means)),
-        _shares(features.grid.crop(kmeans), len(model.means)),
+        (counts / counts.sum()).tolist(),
+        (first_counts / first_counts.sum()).tolist(),
         convergence,
         means=model.means + after[:, 1:3] / np.where(after[:, :1] > 0, after[:, :1], np.nan),
         traits=np.append(overall, np.sqrt((before[:, 3] + before[:, 5]).sum() / pixels)),
     )
-
-
-def _shares(labels: Labels, classes: int) -> list[float]:
-    """Counted on the label map itself, so that the two always agree."""
-    counts = [cv2.countNonZero((labels == k + 1).view(np.uint8)) for k in range(classes)]
-    return [count / max(sum(counts), 1) for count in counts]

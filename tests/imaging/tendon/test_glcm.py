@@ -32,8 +32,8 @@ def test_equals_scikit_image_window_by_window(offset, angle):
     contrast, energy = glcm_features(levels, offset=offset)
     for at in np.ndindex(levels.shape):
         matrix = graycomatrix(levels[window_at(*at, (10, 20))], [1], [angle], 8, normed=True)
-        assert contrast[at] == pytest.approx(graycoprops(matrix, "contrast").item(), abs=1e-12)
-        assert energy[at] == pytest.approx(graycoprops(matrix, "ASM").item(), abs=1e-12)
+        assert contrast[at] == pytest.approx(graycoprops(matrix, "contrast").item(), rel=1e-6)
+        assert energy[at] == pytest.approx(graycoprops(matrix, "ASM").item(), rel=1e-6)
 
 
 @settings(max_examples=200)
@@ -53,7 +53,7 @@ def test_equals_the_naive_count_for_any_levels_window_offset_and_mask(
     mask = random.random(shape) < density
     expected = [naive(levels, window, offset, mask, *at) for at in np.ndindex(shape)]
     found = np.stack(glcm_features(levels, window, offset, mask), axis=-1)
-    np.testing.assert_allclose(found.reshape(-1, 2), expected, atol=1e-9)
+    np.testing.assert_allclose(found.reshape(-1, 2), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("window", [(182, 181), (200, 200)])
@@ -62,7 +62,7 @@ def test_counts_do_not_overflow_in_a_huge_window(window):
     levels[100, 100] = 255
     found = glcm_features(levels, window)
     expected = naive(levels, window, (1, 0), levels >= 0, 105, 105)
-    assert (found[0][105, 105], found[1][105, 105]) == pytest.approx(expected, abs=1e-12)
+    assert (found[0][105, 105], found[1][105, 105]) == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_strided_view_gives_what_its_copy_does():
