@@ -16,6 +16,7 @@ from sonomap.imaging.screen.survey import Grey
 _LEAST_SLANT, _MOST_SLANT = 0.08, 1.8
 # In samples: how far echoes may fall short of a flank, and the room that is left beyond it.
 _SLACK, _MARGIN = 2.5, 1.5
+_ARC_POINTS = 48
 
 
 class Flank(NamedTuple):
@@ -34,6 +35,12 @@ def beam_outline(echoes: Grey, step: int, box: Box) -> NDArray[np.int32] | None:
     opens_left, opens_right = left and left.slant < 0, right and right.slant > 0
     if not (opens_left or opens_right):
         return None
+    # A shadow may hide most of the other flank, which mirrors this one.
+    if left and opens_left and not opens_right:
+        right = _touching(rows, rights, 1, -left.slant) or right
+    elif right and opens_right and not opens_left:
+        left = _touching(rows, lefts, -1, -right.slant) or left
+    opens_left, opens_right = left and left.slant < 0, right and right.slant > 0
     x0, y0, x1, y1 = (value / step for value in box)
     if left and right and opens_left and opens_right:
         points = _fan(echoes, left, right, y1)
@@ -46,12 +53,26 @@ def beam_outline(echoes: Grey, step: int, box: Box) -> NDArray[np.int32] | None:
     return np.rint(points * step).astype(np.int32)
 
 
+def is_fan(outline: NDArray[np.int32]) -> bool:
+    return len(outline) > 4
+
+
+def fan_span(outline: NDArray[np.int32], row: int) -> tuple[int, int]:
+    """The first and last column that a fan reaches, down to this row."""
+    left, right = (
+        round(float(np.interp(row, *outline[list(ends)].T[::-1])))
+        for ends in ((0, -1), (_ARC_POINTS - 1, _ARC_POINTS))
+    )
+    return left, right
+
+
 def _flank(rows: NDArray[np.intp], ends: NDArray[np.intp], outward: int) -> Flank | None:
     """The slanted line that most rows end on, and that hardly any cross."""
-    if len(rows) < 24:
+    # Most pictures are upright.
+    if len(rows) < 24 or np.count_nonzero(ends == ends[len(ends) // 4]) > 0.7 * len(rows):
         return None
-    starts = np.linspace(0, len(rows) * 0.6, 10).astype(int)
-    stops = starts + len(rows) // 4
+    starts = np.linspace(0, len(rows) * 0.7, 12).astype(int)
+    stops = starts + len(rows) // 5
     slants = (ends[stops] - ends[starts]) / (rows[stops] - rows[starts])
     slanted = (np.abs(slants) > _LEAST_SLANT) & (np.abs(slants) < _MOST_SLANT)
     if not slanted.any():
@@ -59,13 +80,23 @@ def _flank(rows: NDArray[np.intp], ends: NDArray[np.intp], outward: int) -> Flan
     slants, starts = slants[slanted, None], starts[slanted, None]
     on_line = np.abs(ends - ends[starts] - slants * (rows - rows[starts])) <= _SLACK
     best = on_line[on_line.sum(axis=1).argmax()]
-    if best.mean() < 0.35:
+    if best.mean() < 0.3:
         return None
     slant, offset = np.polyfit(rows[best], ends[best], 1)
     beyond = outward * (ends - offset - slant * rows)
-    if abs(slant) < _LEAST_SLANT or (beyond > 2 * _SLACK).mean() > 0.08:
+    if abs(slant) < _LEAST_SLANT or beyond[beyond > 2 * _SLACK].sum() > 2 * len(rows):
         return None
     return Flank(offset + outward * (beyond[beyond <= 2 * _SLACK].max() + _MARGIN), slant)
+
+
+def _touching(
+    rows: NDArray[np.intp], ends: NDArray[np.intp], outward: int, slant: float
+) -> Flank | None:
+    """The line of this slant that bounds the echoes, if they follow it for a while."""
+    offsets = outward * (ends - slant * rows)
+    if (offsets >= offsets.max() - _SLACK).mean() < (0.1 if abs(slant) > 0.3 else 0.25):
+        return None
+    return Flank(outward * (offsets.max() + _MARGIN), slant)
 
 
 def _fan(echoes: Grey, left: Flank, right: Flank, bottom: float) -> NDArray[np.float64]:
@@ -73,7 +104,7 @@ def _fan(echoes: Grey, left: Flank, right: Flank, bottom: float) -> NDArray[np.f
     apex = np.array([left.offset + left.slant * apex_y, apex_y])
     contours, _ = cv2.findContours(echoes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     radii = np.hypot(*(np.concatenate(contours).reshape(-1, 2) - apex).T)
-    angles = np.linspace(np.arctan(left.slant), np.arctan(right.slant), 48)
+    angles = np.linspace(np.arctan(left.slant), np.arctan(right.slant), _ARC_POINTS)
     arc = np.column_stack([np.sin(angles), np.cos(angles)])
     inner = max(radii.min() - 2 * _SLACK, 0)
     outer = max(radii.max() + _MARGIN, bottom - apex_y)

@@ -30,7 +30,8 @@ def find_edge(grey: Grey, seen: Survey, patch: Box, side: int) -> Edge:
     strip = pixels[start::outward, first * step : last * step : 2 * step]
 
     def edge(count: int, kind: Literal["step", "fade"]) -> Edge:
-        count = min(count, len(lines))
+        # A crop often leaves a line or two of background.
+        count = count if count < len(lines) - step else len(lines)
         position = start + count if outward > 0 else start + 1 - count
         return Edge(position, "border" if count == len(lines) else kind)
 

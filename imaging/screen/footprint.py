@@ -1,18 +1,23 @@
 """Finding the ultrasound picture on a screen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from sonomap.imaging.results import Box
-from sonomap.imaging.screen.beam import beam_outline
+from sonomap.imaging.screen.beam import beam_outline, fan_span, is_fan
+from sonomap.imaging.screen.depth import probe_face, ruler_end
 from sonomap.imaging.screen.edges import BOTTOM, LEFT, RIGHT, TOP, Edge, find_edge
-from sonomap.imaging.screen.survey import DARK, LEGIBLE, Grey, Survey, above, survey
+from sonomap.imaging.screen.survey import DARK, LEGIBLE, NOISE, Grey, Survey, above, survey
 
 # Smaller pictures have no room for a screen around them.
 _LEAST_SIDE = 64
+
+# A patch of echoes, with its left, top, right and bottom edges.
+Edged = tuple[Grey, list[Edge]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,43 +39,31 @@ def find_views(grey: Grey, cropped: bool = False) -> list[View]:
     if min(grey.shape) < _LEAST_SIDE:
         return [View(whole)]
     seen = survey(grey)
-    patches = _patches(seen.echoes)
+    patches = _patches(seen)
     if not patches or not seen.flat.any():
         return [View(whole)]
 
-    found: list[tuple[View, list[Edge]]] = []
-    for echoes in patches:
-        patch = _body(echoes)
-        edges = [find_edge(grey, seen, patch, side) for side in (LEFT, TOP, RIGHT, BOTTOM)]
-        box = _box([edge.position for edge in edges])
-        outline = beam_outline(echoes, seen.step, box)
-        if found and outline is None and _split_by_shadow(*found[-1], edges):
-            before, before_edges = found.pop()
-            box = enclosing([before.box, box])
-            edges[LEFT] = before_edges[LEFT]
-        found.append((View(box, outline), edges))
+    edged = [(echoes, _edges(grey, seen, echoes)) for echoes in patches]
+    if len(edged) > 1 and not all(_side_by_side(seen, *pair) for pair in pairwise(edged)):
+        # One picture, which a shadow cuts in two.
+        echoes = np.bitwise_or.reduce(patches)
+        edged = [(echoes, _edges(grey, seen, echoes))]
+    area = enclosing([_box(edges) for _, edges in edged])
+    if not _has_furniture(seen, area):
+        return _bare(grey, seen, edged)
+    if cropped and area[BOTTOM] - area[TOP] < 0.4 * whole[BOTTOM]:
+        return [View(whole)]
 
-    views = [view for view, _ in found]
-    area = enclosing([view.box for view in views])
-    edges = [found[0][1][LEFT], *found[-1][1][TOP:]]
-    steps = [edge.kind == "step" for edge in edges]
-    if edges[LEFT].kind == edges[RIGHT].kind == "border" and not (steps[TOP] or steps[BOTTOM]):
-        return [View(whole)] if views[0].outline is None else views
-    if _has_furniture(seen, area):
-        if cropped and not steps[BOTTOM]:
-            return [replace(view, box=(*view.box[:3], whole[BOTTOM])) for view in views]
-        return views
-    # With nothing else on the screen, only straight steps to black are not the picture.
-    if not (steps[LEFT] or steps[RIGHT] or any(view.outline is not None for view in views)):
-        return [View(whole)]
-    lit = above(cv2.LUT(grey, seen.distance), 20)
-    if any(view.outline is not None for view in views):
-        if cv2.countNonZero(lit & ~paint(views, grey.shape)) < 0.001 * cv2.countNonZero(lit):
-            return views
-        return [View(whole)]
-    x, y, width, height = cv2.boundingRect(lit)
-    box = _box([area[side] if steps[side] else whole[side] for side in range(4)])
-    return [View(enclosing([box, (x, y, x + width, y + height)]) if width else box)]
+    views = []
+    for echoes, edges in edged:
+        x0, y0, x1, y1 = _box(edges)
+        y0 = y0 if cropped else probe_face(seen, (x0, y0, x1, y1))
+        if edges[BOTTOM].kind == "fade":
+            y1 = whole[BOTTOM] if cropped else ruler_end(grey, seen, (x0, y0, x1, y1))
+        outline = beam_outline(echoes, seen.step, (x0, y0, x1, y1))
+        view = View((x0, y0, x1, y1), outline)
+        views.append(_widened(view, edges, whole[RIGHT]) if len(edged) == 1 else view)
+    return views
 
 
 def paint(views: list[View], shape: tuple[int, ...]) -> Grey:
@@ -90,12 +83,14 @@ def enclosing(boxes: list[Box]) -> Box:
     return min(x0), min(y0), max(x1), max(y1)
 
 
-def _box(sides: list[int]) -> Box:
-    return sides[0], sides[1], sides[2], sides[3]
+def _box(edges: list[Edge]) -> Box:
+    x0, y0, x1, y1 = (edge.position for edge in edges)
+    return x0, y0, x1, y1
 
 
-def _patches(echoes: Grey) -> list[Grey]:
+def _patches(seen: Survey) -> list[Grey]:
     """The echoes of each view, left to right. Fluid may cut a view into layers."""
+    echoes = seen.echoes
     contours, _ = cv2.findContours(echoes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     sized = sorted(((cv2.contourArea(c), index) for index, c in enumerate(contours)), reverse=True)
     groups: list[list[Grey]] = []
@@ -103,6 +98,13 @@ def _patches(echoes: Grey) -> list[Grey]:
         if size < 0.04 * sized[0][0]:
             break
         x, y, width, height = cv2.boundingRect(contours[index])
+        # Compression fills the gaps in a line of text, but it is still far rougher than echoes.
+        within = np.s_[y : y + height, x : x + width]
+        rough = cv2.mean(seen.across[within], echoes[within])[0]
+        if not groups:
+            roughest = max(25, 1.5 * rough)
+        elif rough > roughest:
+            continue
         for group in groups:
             left, _, span, _ = cv2.boundingRect(np.concatenate(group))
             if min(x + width, left + span) - max(x, left) > 0.7 * width:
@@ -127,8 +129,48 @@ def _body(echoes: Grey) -> Box:
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
 
 
-def _split_by_shadow(before: View, before_edges: list[Edge], edges: list[Edge]) -> bool:
-    return before.outline is None and {before_edges[RIGHT].kind, edges[LEFT].kind} != {"step"}
+def _edges(grey: Grey, seen: Survey, echoes: Grey) -> list[Edge]:
+    patch = _body(echoes)
+    return [find_edge(grey, seen, patch, side) for side in (LEFT, TOP, RIGHT, BOTTOM)]
+
+
+def _side_by_side(seen: Survey, left: Edged, right: Edged) -> bool:
+    """Whether two patches are views in their own right."""
+    if left[1][RIGHT].kind == right[1][LEFT].kind == "step":
+        return True
+    outlines = (beam_outline(echoes, seen.step, _box(edges)) for echoes, edges in (left, right))
+    return all(outline is not None and is_fan(outline) for outline in outlines)
+
+
+def _widened(view: View, edges: list[Edge], columns: int) -> View:
+    """A fan is as wide as its outline, though its echoes may die away sooner."""
+    if view.outline is None or not is_fan(view.outline):
+        return view
+    x0, y0, x1, y1 = view.box
+    left, right = fan_span(view.outline, y1)
+    x0 = max(left, x0 if edges[LEFT].kind == "step" else 0)
+    x1 = min(right, x1 if edges[RIGHT].kind == "step" else columns)
+    return View((x0, y0, x1, y1), view.outline) if x0 < x1 else view
+
+
+def _bare(grey: Grey, seen: Survey, edged: list[Edged]) -> list[View]:
+    """With nothing else on the screen, only straight cuts to black are not the picture."""
+    whole = (0, 0, grey.shape[1], grey.shape[0])
+    views = [
+        View(_box(edges), beam_outline(echoes, seen.step, _box(edges))) for echoes, edges in edged
+    ]
+    edges = [edged[0][1][LEFT], *edged[-1][1][TOP:]]
+    fans = all(view.outline is not None and is_fan(view.outline) for view in views)
+    boxed = edges[TOP].kind != "fade" and "step" in (edges[LEFT].kind, edges[RIGHT].kind)
+    if not (fans or boxed):
+        return [View(whole)]
+    lit = above(cv2.LUT(grey, seen.distance), 2 * NOISE)
+    if fans and not (lit & ~paint(views, grey.shape)).any():
+        return views
+    area = enclosing([view.box for view in views])
+    x0, y0, x1, y1 = (area[n] if edge.kind == "step" else whole[n] for n, edge in enumerate(edges))
+    x, y, width, height = cv2.boundingRect(lit)
+    return [View(enclosing([(x0, y0, x1, y1), (x, y, x + width, y + height) if width else area]))]
 
 
 def _has_furniture(seen: Survey, area: Box) -> bool:
@@ -143,5 +185,4 @@ def _has_furniture(seen: Survey, area: Box) -> bool:
     attached = np.maximum(seen.echoes, above(cv2.LUT(seen.samples, seen.distance), 2))
     y, x = np.unravel_index(seen.echoes[y0:y1, x0:x1].argmax(), (y1 - y0, x1 - x0))
     cv2.floodFill(attached, None, (int(x + x0), int(y + y0)), 0, flags=8)
-    legible = above(cv2.LUT(seen.samples, seen.distance), LEGIBLE)
-    return cv2.countNonZero(outside & attached & legible) >= 8
+    return cv2.countNonZero(outside & attached & above(seen.across, LEGIBLE)) >= 12

@@ -15,7 +15,7 @@ _DIMMEST = 150
 _CONTRAST = 40
 _STEEPNESS = 5.0
 # A rule keeps its level to within the first figure, and drops by the second in one pixel.
-_EVEN, _RULE_DROP = 3, 70
+_EVEN, _RULE_DROP = 12, 60
 
 
 def find_strokes(grey: Grey, width: int) -> Grey:
@@ -33,7 +33,7 @@ def _find(grey: Grey, width: int, found: Grey) -> None:
         return
     # Speckle as coarse as a stroke is steep, as in plain noise, hides every stroke.
     usual = _roughness(grey, 0, rows, 7, 0, columns, -1, -1)
-    contrast = max(_CONTRAST, 2.5 * usual)
+    contrast = max(_CONTRAST, 3.5 * usual)
     peaks = np.zeros(span, np.uint8)
     for y in range(rows):
         line = grey[y]
@@ -109,7 +109,7 @@ def _follow(grey: Grey, y: int, x: int, width: int, direction: int, found: Grey)
 def _mark_even_runs(grey: Grey, y: int, width: int, found: Grey) -> None:
     """Mark rules: runs of one level, with a sudden drop above and below all along them."""
     line = grey[y]
-    length = 3 * width
+    length = 7 * width
     for x in range(0, len(line) - length, width):
         level = np.int64(line[x])
         if level < _DIMMEST or abs(level - np.int64(line[x + length])) > _EVEN:

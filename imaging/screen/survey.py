@@ -25,12 +25,14 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Maps have one sample for every `step` pixels each way, and hold 0 or 255."""
+    """Maps have one sample for every `step` pixels each way. Those of yes or no hold 255 or 0."""
 
     step: int
     samples: Grey
     # For each grey level, how far it is from the nearest background level.
     distance: Grey
+    # The range of each sample and its left and right neighbours.
+    across: Grey
     flat: Grey
     echoes: Grey
     # Text, icons and light panels, with a margin.
@@ -46,16 +48,17 @@ def survey(grey: Grey) -> Survey:
     grain = _grain(spread)
     flat = cv2.erode(at_most(spread, grain), _SQUARE)
     levels = _background_levels(samples, flat)
-    distance = _distance_from(levels, grain)
 
     speckled = above(cv2.min(across, down), grain)
     speckled &= above(cv2.LUT(samples, _distance_from(levels[levels <= DARK], grain)), NOISE)
     solid = above(cv2.blur(speckled, (7, 7)), 200)
     echoes = cv2.dilate(cv2.erode(solid, _SQUARE), np.ones((7, 7), np.uint8))
 
-    legible = above(cv2.LUT(samples, distance), LEGIBLE) & ~echoes
-    printed = cv2.dilate(legible, np.ones((7, 7), np.uint8)) | flat & above(samples, DARK)
-    return Survey(step, samples, distance, flat, echoes, printed)
+    distance = _distance_from(np.append(levels, _levels_over(echoes, samples, flat)), grain)
+    light = above(samples, DARK)
+    legible = above(cv2.LUT(samples, distance), LEGIBLE) & light & ~echoes
+    printed = cv2.dilate(legible, np.ones((7, 7), np.uint8)) | flat & light
+    return Survey(step, samples, distance, across, flat, echoes, printed)
 
 
 def above(values: Grey, limit: float) -> Grey:
@@ -86,6 +89,15 @@ def _background_levels(samples: Grey, flat: Grey) -> NDArray[np.intp]:
     at_rim = np.bincount(rim[_rim(flat) > 0], minlength=256) > 0.03 * rim.size
     anywhere = cv2.calcHist([samples], [0], flat, [256], [0, 256]).ravel() > 0.01 * samples.size
     return np.flatnonzero(at_rim | anywhere & (np.arange(256) > DARK))
+
+
+def _levels_over(echoes: Grey, samples: Grey, flat: Grey) -> NDArray[np.intp]:
+    """The background just over the picture: a black window need not reach the screen's rim."""
+    counts = cv2.reduce(echoes, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    top = np.flatnonzero(counts[: counts.argmax()] == 0).max(initial=0)
+    band = np.s_[max(top - 8, 0) : top]
+    found = np.bincount(samples[band][flat[band] > 0], minlength=256)
+    return np.flatnonzero(found > samples.shape[1] // 2)
 
 
 def _distance_from(levels: NDArray[np.intp], grain: int) -> Grey:
