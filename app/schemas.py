@@ -60,6 +60,9 @@ class Job(Reply):
     dataset_id: str | None = Field(description="Of a training or evaluation job.")
     model_id: str | None = Field(description="The model used or, by a training job, made.")
     subject: str | None
+    site: str | None
+    side: str | None
+    acquired_at: datetime | None
     reference: str | None
     batch: str | None
     created_at: datetime
@@ -145,7 +148,7 @@ class StoredModel(Reply):
 class TrainingOrder(Order):
     dataset_id: Name
     analysis: str = Field(examples=["tendon"])
-    name: Name = "model"
+    name: Name = "custom"
     params: dict[str, Any] = {}
     search: bool = False
     grid: dict[str, Any] | None = Field(default=None, description="What `search` tries.")

@@ -7,6 +7,7 @@ from sonomap.models.database import Transaction, find
 from sonomap.models.errors import NotFoundError
 from sonomap.models.storage import Storage, release
 from sonomap.models.tables import ArtifactRow, DatasetRow, JobRow, ScanRow
+from sonomap.models.trends import WITH_HISTORY
 
 _AT_ONCE = 200
 
@@ -43,9 +44,15 @@ def delete_dataset(storage: Storage, id: str) -> None:
 
 
 def delete_artifacts(transaction: Transaction, jobs: ColumnElement[bool]) -> None:
-    theirs = ArtifactRow.job_id.in_(select(JobRow.id).where(jobs))
-    release(transaction, select(ArtifactRow.sha256).where(theirs))
-    transaction.connection().execute(delete(ArtifactRow).where(theirs))
+    """Those of these jobs, and their subjects' reports, which print the jobs' figures."""
+    subjects = set(transaction.scalars(select(JobRow.subject).where(jobs))) - {None}
+    siblings = select(JobRow.id).where(JobRow.subject.in_(subjects))
+    for which in (
+        ArtifactRow.job_id.in_(select(JobRow.id).where(jobs)),
+        ArtifactRow.job_id.in_(siblings) & (ArtifactRow.name == WITH_HISTORY),
+    ):
+        release(transaction, select(ArtifactRow.sha256).where(which))
+        transaction.connection().execute(delete(ArtifactRow).where(which))
 
 
 def _delete_all_scans(storage: Storage, which: ColumnElement[bool]) -> int:

@@ -4,11 +4,8 @@ from sonomap.imaging.errors import SonomapError
 
 
 class NotFoundError(SonomapError):
-    def __init__(self, thing: str) -> None:
-        super().__init__(
-            f"{thing}_not_found",
-            f"There is no such {thing}. Check the id; it may have been deleted.",
-        )
+    def __init__(self, thing: str, remedy: str = "Check the id; it may have been deleted.") -> None:
+        super().__init__(f"{thing}_not_found", f"There is no such {thing}. {remedy}")
 
 
 class ConflictError(SonomapError):

@@ -53,7 +53,9 @@ def span(session: Session) -> tuple[int, int]:
     return oldest - 1, session.scalar(select(func.max(EventRow.id))) or 0
 
 
-def prune(transaction: Transaction) -> None:
+def prune(transaction: Transaction) -> int:
+    """Delete some old events, and say how many. The newest stays, to mark the place."""
     newest = span(transaction)[1]
     old = select(EventRow.id).where(EventRow.at < transaction.now - KEPT_FOR, EventRow.id < newest)
-    transaction.execute(delete(EventRow).where(EventRow.id.in_(old.limit(10_000))))
+    some = delete(EventRow).where(EventRow.id.in_(old.order_by(EventRow.at).limit(10_000)))
+    return transaction.connection().execute(some).rowcount

@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import time
+from collections.abc import Sequence
 
 from sqlalchemy import select, update
 
@@ -17,14 +18,14 @@ FIRST_KEY_NAME = "first"
 # How long a server may go on trusting a key that it has looked up.
 TRUSTED_SECONDS = 0.25
 
-ACTIVE = KeyRow.revoked_at.is_(None)
+_ACTIVE = KeyRow.revoked_at.is_(None)
 
 
 def create(database: Database, name: str, role: Role) -> tuple[KeyRow, str]:
     """The row, and the key itself, which cannot be had again."""
     key = _new_key()
     with database.write() as transaction:
-        taken = transaction.scalar(select(KeyRow.id).where(KeyRow.name == name, ACTIVE))
+        taken = transaction.scalar(select(KeyRow.id).where(KeyRow.name == name, _ACTIVE))
         if taken or name == FIRST_KEY_NAME:
             raise ConflictError("key_name_taken", "That name is taken. Choose another.")
         row = KeyRow(name=name, role=role, sha256=_hash(key), created_at=transaction.now)
@@ -36,15 +37,20 @@ def revoke(database: Database, name_or_id: str) -> None:
     """When this returns, no server accepts the key."""
     with database.write() as transaction:
         named = (KeyRow.name == name_or_id) | (KeyRow.id == name_or_id)
-        revoking = update(KeyRow).where(named, ACTIVE).values(revoked_at=transaction.now)
+        revoking = update(KeyRow).where(named, _ACTIVE).values(revoked_at=transaction.now)
         if not transaction.connection().execute(revoking).rowcount:
             raise NotFoundError("key")
     time.sleep(TRUSTED_SECONDS)
 
 
+def in_force(database: Database) -> Sequence[KeyRow]:
+    with database.read() as session:
+        return session.scalars(select(KeyRow).where(_ACTIVE).order_by(KeyRow.seq)).all()
+
+
 def look_up(database: Database, key: str) -> KeyRow | None:
     with database.read() as session:
-        return session.scalar(select(KeyRow).where(KeyRow.sha256 == _hash(key), ACTIVE))
+        return session.scalar(select(KeyRow).where(KeyRow.sha256 == _hash(key), _ACTIVE))
 
 
 def first_key(settings: Settings) -> str:
@@ -69,7 +75,7 @@ def install_first(database: Database, key: str) -> None:
     with database.write() as transaction:
         if transaction.scalar(select(KeyRow.id).where(KeyRow.sha256 == _hash(key))):
             return
-        row = transaction.scalar(select(KeyRow).where(KeyRow.name == FIRST_KEY_NAME, ACTIVE))
+        row = transaction.scalar(select(KeyRow).where(KeyRow.name == FIRST_KEY_NAME, _ACTIVE))
         row = row or KeyRow(name=FIRST_KEY_NAME, role="admin")
         row.sha256, row.created_at = _hash(key), transaction.now
         transaction.add(row)

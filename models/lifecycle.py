@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Update, bindparam, insert, select, update
 from sonomap.models import events
 from sonomap.models.database import Database, Transaction, find
 from sonomap.models.errors import ConflictError
-from sonomap.models.tables import JobRow, LabelMapRow
+from sonomap.models.tables import JobRow, LabelMapRow, ScanRow
 from sonomap.models.vocabulary import Lane, Priority
 
 MOST_CRASHES = 3
@@ -137,8 +137,9 @@ def recover(transaction: Transaction, which: ColumnElement[bool], crashed: bool 
     return _change(transaction, lost.values(**_AFRESH, crashes=JobRow.crashes + int(crashed)))
 
 
-def set_subject(transaction: Transaction, scan_id: str, subject: str | None) -> None:
-    _change(transaction, update(JobRow).where(JobRow.scan_id == scan_id).values(subject=subject))
+def copy_details(transaction: Transaction, scan: ScanRow) -> None:
+    details = scan.details.model_dump(mode="json")
+    _change(transaction, update(JobRow).where(JobRow.scan_id == scan.id).values(**details))
 
 
 def _change(transaction: Transaction, statement: Update) -> int:

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DatabaseError
 
 from sonomap.models.database import Database
 from sonomap.models.errors import SetupError
+from sonomap.models.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +41,16 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def require_current(database: Database) -> None:
+def open_database(settings: Settings) -> Database:
     """SQLite is migrated on the spot. Postgres may be shared, so its owner chooses when."""
+    database = Database(settings)
     if database.embedded:
         migrate(database)
     elif len(set(_revisions(database))) > 1:
         raise SetupError(
             "schema_outdated", "The database's tables are missing or old. Run `sonomap migrate`."
         )
+    return database
 
 
 def _revisions(database: Database) -> tuple[str | None, str | None]:

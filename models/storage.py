@@ -18,6 +18,7 @@ from sonomap.models.settings import Settings
 from sonomap.models.tables import Base, FileRow, InstallationRow
 
 _MARKER = "marker"
+_MARKER_TEXT = b"This folder belongs to one sonomap database.\n"
 _AT_ONCE = 200
 _UNUSED = [
     ~exists().where(key.parent == FileRow.sha256)
@@ -108,7 +109,13 @@ class Storage:
 
     def begin_files(self) -> None:
         if not self.sees_files():
-            self.files.put(_MARKER, b"This folder belongs to one sonomap database.\n")
+            self.files.put(_MARKER, _MARKER_TEXT)
+
+    def takes_files(self) -> bool:
+        """Raises OSError if the store is full or read-only."""
+        if present := self.files.exists(_MARKER):
+            self.files.put(_MARKER, _MARKER_TEXT)
+        return present
 
     def _put(self, contents: Iterable[Content]) -> None:
         for content in contents:

@@ -70,6 +70,26 @@ class Listed(Base):
     created_at: Mapped[datetime] = mapped_column(sort_order=-1)
 
 
+class Detailed(Listed):
+    """A row with a scan's details."""
+
+    __abstract__ = True
+
+    subject: Mapped[str | None]
+    site: Mapped[str | None]
+    side: Mapped[str | None]
+    # ISO 8601 as it was given: a scanner's clock often has no zone.
+    acquired_at: Mapped[str | None]
+
+    @property
+    def details(self) -> Details:
+        return Details.model_validate(self, from_attributes=True)
+
+    def set_details(self, details: Details) -> None:
+        for name, value in details.model_dump(mode="json").items():
+            setattr(self, name, value or None)
+
+
 class InstallationRow(Base):
     """One row. It names this database's part of the file store."""
 
@@ -118,9 +138,11 @@ class DatasetRow(Listed):
     __tablename__ = "datasets"
 
     name: Mapped[str]
+    # Until its last scan is stored, so that nobody trains on half of it.
+    uploading: Mapped[bool]
 
 
-class ScanRow(Listed):
+class ScanRow(Detailed):
     __tablename__ = "scans"
     __table_args__ = tuple(
         Index(None, name, "seq") for name in ("subject", "dataset_id", "waiting")
@@ -134,27 +156,16 @@ class ScanRow(Listed):
     frames: Mapped[int]
     # How to read it and its mask: the given fields of Options, without analysis and params.
     options: Mapped[dict[str, Any]]
-    subject: Mapped[str | None]
-    site: Mapped[str | None]
-    side: Mapped[str | None]
-    # ISO 8601 as it was given: a scanner's clock often has no zone.
-    acquired_at: Mapped[str | None]
     diagnosis: Mapped[Diagnosis | None]
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"))
     waiting: Mapped[str | None]
     # False for a scan that came with a job, and so goes with its last job.
     kept: Mapped[bool]
 
-    @property
-    def details(self) -> Details:
-        return Details.model_validate(self, from_attributes=True)
 
-    def set_details(self, details: Details) -> None:
-        for name, value in details.model_dump(mode="json").items():
-            setattr(self, name, value or None)
+class JobRow(Detailed):
+    """It repeats its scan's details, so that a poll or a list reads one table."""
 
-
-class JobRow(Listed):
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "status", "priority", "seq"),
@@ -177,8 +188,6 @@ class JobRow(Listed):
     model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
     # Options for an analysis; Training for training.
     options: Mapped[dict[str, Any]]
-    # The scan's, repeated here so that one index serves a subject's list.
-    subject: Mapped[str | None]
     reference: Mapped[str | None]
     batch: Mapped[str | None]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
@@ -194,7 +203,7 @@ class JobRow(Listed):
     error: Mapped[dict[str, Any] | None]
     report: Mapped[dict[str, Any] | None]
     # A Result as JSON, last because it is long.
-    result: Mapped[str | None]
+    result: Mapped[str | None] = mapped_column(sort_order=1)
 
 
 class LabelMapRow(Base):

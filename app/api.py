@@ -1,0 +1,57 @@
+"""The HTTP API, put together from each feature's routes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from sonomap.app.http import manual, problems
+from sonomap.app.http.gate import Gate
+from sonomap.app.jobs import events
+from sonomap.app.jobs import routes as jobs
+from sonomap.app.operations import health, keys, workers
+from sonomap.app.operations.metrics import Metrics
+from sonomap.app.scans import routes as scans
+from sonomap.app.scans import subjects
+from sonomap.app.service import Service
+from sonomap.app.studies import datasets, models
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        await asyncio.to_thread(service.stop)
+
+    app = FastAPIOffline(
+        title="sonomap",
+        version=version("sonomap"),
+        description=manual.INTRODUCTION,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.state.metrics = Metrics(service)
+    for feature in (jobs, events, scans, subjects, datasets, models, keys, workers, health):
+        app.include_router(feature.router, responses=problems.RESPONSES)
+    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
+    problems.handle_errors(app)
+    manual.complete(app)
+    app.add_middleware(Gate, database=service.database, observe=app.state.metrics.observe_request)
+    if origins := service.storage.settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["ETag", "Location", "Link", "Retry-After", "Content-Disposition"],
+        )
+    return app

@@ -1,0 +1,58 @@
+"""Stored files as responses."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+
+from sonomap.imaging.formats.limits import MIB
+from sonomap.models.storage import Storage
+
+BINARY = "application/octet-stream"
+# For the `responses` of a route that sends a file.
+A_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The file", "content": {"*/*": {}}},
+    304: {"description": "Not modified"},
+}
+# A report opened in a browser may show its own pictures, and do nothing else.
+_INERT = "sandbox allow-downloads; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def unchanged(request: Request, etag: str) -> bool:
+    known = [tag.strip() for tag in request.headers.get("if-none-match", "").split(",")]
+    return not {etag, f"W/{etag}", "*"}.isdisjoint(known)
+
+
+def download(
+    request: Request,
+    storage: Storage,
+    sha256: str,
+    name: str,
+    media_type: str = BINARY,
+    content: bytes | None = None,
+) -> Response:
+    """The stored file with this hash, unless its `content` is at hand."""
+    manner = "attachment" if media_type == BINARY else "inline"
+    headers = {
+        "ETag": f'"{sha256}"',
+        "Content-Disposition": f"{manner}; filename*=UTF-8''{quote(name.split('/')[-1], safe='')}",
+    }
+    if media_type.startswith(("text/html", "image/svg")):
+        headers["Content-Security-Policy"] = _INERT
+    if unchanged(request, headers["ETag"]):
+        return Response(status_code=304, headers=headers)
+    if content is not None:
+        return Response(content, headers=headers, media_type=media_type)
+    with storage.files.local(sha256) as path:
+        size = path.stat().st_size
+        if size <= MIB:
+            return Response(path.read_bytes(), headers=headers, media_type=media_type)
+        headers["Content-Length"] = str(size)
+        return StreamingResponse(_chunks(path.open("rb")), headers=headers, media_type=media_type)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(lambda: file.read(MIB), b"")

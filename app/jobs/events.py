@@ -1,0 +1,64 @@
+"""/v1/events"""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
+from starlette.concurrency import run_in_threadpool
+
+from sonomap.app.http.needs import TheService
+from sonomap.app.jobs.feed import Feed
+from sonomap.app.service import Service
+from sonomap.models import events
+
+router = APIRouter(tags=["jobs"])
+
+_PING_SECONDS = 10
+_STREAM = {"text/event-stream": {"schema": {"$ref": "#/components/schemas/JobEvent"}}}
+
+
+@router.get("/v1/events", response_class=Response, responses={200: {"content": _STREAM}})
+async def follow_events(
+    request: Request,
+    service: TheService,
+    last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
+    after: Annotated[int | None, Query(ge=0, lt=2**63, description="As Last-Event-ID.")] = None,
+) -> Response:
+    """Every change of every job, in order, as server-sent events.
+
+    Resume with `Last-Event-ID`. If that is too old, an event named `reset` says to list again.
+    """
+    oldest, newest = await run_in_threadpool(_span, service)
+    last = after if last_event_id is None else last_event_id
+    if last is None:
+        last, opening = newest, format_sse_event(comment="open", id=str(newest), retry=1000)
+    elif oldest <= last <= newest:
+        opening = format_sse_event(comment="open", retry=1000)
+    else:
+        last, opening = newest, format_sse_event(event="reset", data_str="{}", id=str(newest))
+    stream = _stream(request, service.feed, opening, last, newest)
+    return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
+
+
+def _span(service: Service) -> tuple[int, int]:
+    with service.database.read() as session:
+        return events.span(session)
+
+
+async def _stream(
+    request: Request, feed: Feed, opening: bytes, last: int, newest: int
+) -> AsyncIterator[bytes]:
+    yield opening
+    feed.streams += 1
+    try:
+        while not feed.closed:
+            # The past comes from the database, which has forgotten whoever was deleted since.
+            past = await run_in_threadpool(feed.stored_after, last) if last < newest else []
+            changes = past or await feed.after(last, _PING_SECONDS)
+            # Raises, and so ends the stream, once the key is revoked.
+            await request.state.identify()
+            last = changes[-1].row.event_id if changes else last
+            yield b"".join(change.message for change in changes) or KEEPALIVE_COMMENT
+    finally:
+        feed.streams -= 1

@@ -1,0 +1,127 @@
+"""Follows the event log once for all long polls and streams, which hold no thread or connection."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from fastapi.sse import format_sse_event
+from starlette.concurrency import run_in_threadpool
+
+from sonomap.app.schemas import JobEvent
+from sonomap.models import events
+from sonomap.models.database import Database
+from sonomap.models.vocabulary import ENDED
+from sonomap.worker.routine import Routine
+
+_RECENT = 2000
+
+
+@dataclass(frozen=True)
+class Change:
+    row: Any
+
+    @cached_property
+    def message(self) -> bytes:
+        data = JobEvent.model_validate(self.row).model_dump_json()
+        return format_sse_event(data_str=data, id=str(self.row.event_id))
+
+
+class Feed:
+    def __init__(self, database: Database) -> None:
+        self.closed = False
+        self.observers: list[Callable[[Any], None]] = []
+        self.streams = 0
+        self._database = database
+        with database.read() as session:
+            self._read_up_to = events.span(session)[1]
+        self._recent: deque[Change] = deque()
+        # `_recent` holds every event after this one.
+        self._horizon = self._read_up_to
+        self._watchers: dict[str, dict[asyncio.Event, bool]] = defaultdict(dict)
+        self._news = asyncio.Event()
+        self._announcing = False
+        self._reader = Routine("event reader", self._read, every=1)
+        self._listener: Routine = Routine(
+            "listener", lambda: database.listen(self._listener.stopping), every=1
+        )
+        database.on_commit = self._reader.hasten
+
+    def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._reader.start()
+        if not self._database.embedded:
+            self._listener.start()
+
+    def close(self) -> None:
+        """Let every long poll answer and every stream end."""
+        self.closed = True
+        self._announce()
+        for watchers in self._watchers.values():
+            for watcher in watchers:
+                watcher.set()
+
+    def stop(self) -> None:
+        self._reader.stop()
+        self._listener.stop()
+
+    @contextmanager
+    def watch(self, job_id: str, every_change: bool) -> Iterator[asyncio.Event]:
+        """An event that is set when the job ends or is deleted, or else at its every change."""
+        watcher = asyncio.Event()
+        self._watchers[job_id][watcher] = every_change
+        try:
+            yield watcher
+        finally:
+            del self._watchers[job_id][watcher]
+            if not self._watchers[job_id]:
+                del self._watchers[job_id]
+
+    async def after(self, last: int, timeout: float) -> list[Change]:
+        """The changes that follow `last`, or none if `timeout` passes first."""
+        if last < self._horizon:
+            return await run_in_threadpool(self.stored_after, last)
+        if not (self.closed or (self._recent and self._recent[-1].row.event_id > last)):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    await self._news.wait()
+            if last < self._horizon:
+                return await self.after(last, timeout)
+        return list(takewhile(lambda new: new.row.event_id > last, reversed(self._recent)))[::-1]
+
+    def stored_after(self, last: int) -> list[Change]:
+        with self._database.read() as session:
+            return [Change(row) for row in events.after(session, last)]
+
+    def _read(self) -> None:
+        if changes := self.stored_after(self._read_up_to):
+            self._read_up_to = changes[-1].row.event_id
+            self._loop.call_soon_threadsafe(self._publish, changes)
+        if len(changes) == events.PAGE:
+            self._reader.hasten()
+
+    def _publish(self, changes: list[Change]) -> None:
+        for change in changes:
+            row = change.row
+            over = row.status in ENDED or row.status == "deleted"
+            for watcher, every_change in self._watchers.get(row.id, {}).items():
+                if over or every_change:
+                    watcher.set()
+            for observe in self.observers:
+                observe(row)
+        self._recent.extend(changes)
+        while len(self._recent) > _RECENT:
+            self._horizon = self._recent.popleft().row.event_id
+        if not self._announcing:
+            # The more streams there are, the more changes each write to them carries.
+            self._announcing = True
+            self._loop.call_later(min(0.02 + self.streams * 0.0006, 0.35), self._announce)
+
+    def _announce(self) -> None:
+        self._announcing = False
+        self._news.set()
+        self._news = asyncio.Event()

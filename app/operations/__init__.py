@@ -1,0 +1,1 @@
+"""Keys, workers, health and metrics."""

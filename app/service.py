@@ -1,0 +1,73 @@
+"""The running service, apart from HTTP: storage, the workers or their broker, and the routines."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from sonomap.app.jobs.feed import Feed
+from sonomap.imaging.registry import ANALYSIS_NAMES
+from sonomap.imaging.warmup import warm_up_checks
+from sonomap.models import catalogue, keys
+from sonomap.models.schema import open_database
+from sonomap.models.settings import Settings
+from sonomap.models.storage import Storage
+from sonomap.worker.pool import Pool, usual_size
+from sonomap.worker.routine import Routine
+from sonomap.worker.sweeper import sweep, tidy
+
+if TYPE_CHECKING:
+    from sonomap.worker.broker import Broker
+
+
+class Service:
+    def __init__(self, settings: Settings, workers: int | None = None) -> None:
+        self.first_key = keys.first_key(settings)
+        self.database = open_database(settings)
+        self.storage = Storage(settings, self.database)
+        self.storage.begin_files()
+        keys.install_first(self.database, self.first_key)
+        self.feed = Feed(self.database)
+        self.warm = threading.Event()
+        self.broker: Broker | None = None
+        self.pool: Pool | None = None
+        if settings.broker_url:
+            # Celery is slow to import, and the embedded service has no use for it.
+            from sonomap.worker import broker
+
+            self.broker = broker.Broker(settings)
+        elif workers != 0:
+            self.pool = Pool(self.storage, workers or usual_size())
+        self._workers = self.broker or self.pool
+        self._warming = Routine("warm-up", self._warm_up, every=5)
+        self._routines = [
+            self._warming,
+            Routine("sweeper", lambda: sweep(self.storage, self.wake), every=1),
+            Routine("tidier", lambda: tidy(self.storage), every=3600),
+        ]
+
+    def start(self) -> None:
+        """Call from within the event loop."""
+        self.feed.start()
+        if self._workers:
+            self._workers.start()
+        for routine in self._routines:
+            routine.start()
+
+    def stop(self) -> None:
+        for routine in self._routines:
+            routine.stop()
+        if self._workers:
+            self._workers.stop()
+        self.feed.stop()
+        self.database.engine.dispose()
+
+    def wake(self, jobs: int = 1) -> None:
+        """Call after committing jobs. It never blocks, and the sweeper makes good a lost call."""
+        if self._workers:
+            self._workers.wake(jobs)
+
+    def _warm_up(self) -> None:
+        for analysis in ANALYSIS_NAMES:
+            catalogue.bundled_id(self.storage, analysis)
+        warm_up_checks()
+        self.warm.set()
+        self._warming.stopping.set()

@@ -1,0 +1,78 @@
+import json
+
+from tests.app.uploads import SPACING_MM, form, phantom, refusal, sha256, tendon
+
+OUTLINE = json.dumps([[60, 70], [300, 70], [300, 120], [60, 120]])
+
+
+def analyse(http, scan_id, **fields):
+    return http.post("/v1/jobs?wait=30", files=form(scan_id=scan_id, **fields))
+
+
+def test_a_scan_waits_for_its_mask_and_is_analysed_again(http, name):
+    image, mask = phantom()
+    reply = http.post("/v1/scans", files=tendon(mask=None, subject=name, waiting="mask"))
+    scan = reply.json()
+    assert (reply.status_code, scan["sha256"]) == (201, sha256(image))
+    assert http.get(f"/v1/scans/{scan['id']}/file").content == image
+    waiting = {"waiting": "mask", "subject": name}
+    assert http.get("/v1/scans", params=waiting).json()["items"] == [scan]
+    assert refusal(analyse(http, scan["id"], analysis="tendon")) == (422, "mask_missing")
+    first, second = (analyse(http, scan["id"], mask=outline).json() for outline in (mask, OUTLINE))
+    assert (first["subject"], first["result"]["scan"]["spacing_mm"]) == (name, [SPACING_MM] * 2)
+    assert first["result"]["measurements"] != second["result"]["measurements"]
+    assert http.get("/v1/scans", params=waiting).json()["items"] == []
+    other = analyse(http, scan["id"], mask=mask, subject="somebody else")
+    assert refusal(other) == (409, "details_conflict")
+    for job in (first, second):
+        http.delete(f"/v1/jobs/{job['id']}")
+    assert http.get(reply.headers["location"]).status_code == 200
+
+
+def test_the_length_of_one_mask_never_scales_another(http, analysed):
+    job = analysed(spacing_mm=None, mask_length_mm=40)
+    again = analyse(http, job["scan_id"], analysis="tendon").json()
+    assert again["result"]["measurements"] == job["result"]["measurements"]
+    assert refusal(analyse(http, job["scan_id"], mask=OUTLINE))[0] == 422
+
+
+def test_correcting_a_scan_moves_its_jobs(http, analysed, name):
+    job = analysed(subject=f"{name}-wrong")
+    changes = form(subject=name, diagnosis="healthy", mask=OUTLINE)
+    scan = http.patch(f"/v1/scans/{job['scan_id']}", files=changes).json()
+    assert (scan["diagnosis"], scan["options"]) == ("healthy", {"spacing_mm": [SPACING_MM] * 2})
+    assert http.get(f"/v1/scans/{scan['id']}/mask").text == OUTLINE
+    (moved,) = http.get("/v1/jobs", params={"subject": name}).json()["items"]
+    assert moved["result"] == job["result"]
+    assert http.get(moved["artifacts"]["overlay.png"]).status_code == 200
+    assert refusal(http.get(f"/v1/subjects/{name}-wrong")) == (404, "subject_not_found")
+
+
+def test_a_trend_joins_only_what_can_be_compared(http, analysed, name):
+    whose = {"subject": name, "site": "achilles", "side": "left"}
+    later = analysed(1, **whose | {"acquired_at": "2026-06-01", "site": "Achilles", "side": "L"})
+    analysed(0, **whose, acquired_at="2026-01-01T09:00:00+01:00")
+    redone = analysed(0, **whose, acquired_at="2026-01-01T09:00:00+01:00")
+    analysed(0, **whose, params='{"iterations": 0}')
+    analysed(0, **whose | {"side": "right"})
+    trends = http.get(f"/v1/subjects/{name}").json()["trends"]
+    assert [len(trend["visits"]) for trend in trends] == [2, 1, 1]
+    assert [visit["job_id"] for visit in trends[0]["visits"]] == [redone["id"], later["id"]]
+    assert trends[0]["visits"][1]["proportions"] == later["result"]["proportions"]
+    page = http.get("/v1/subjects", params={"cursor": name[:-1], "limit": 1}).json()
+    assert [(row["subject"], row["scans"]) for row in page["items"]] == [(name, 5)]
+
+
+def test_deleting_a_subject_takes_theirs_and_nobody_elses(http, analysed, stored_files, name):
+    stays = analysed(3, subject=f"{name}-other")
+    before = stored_files()
+    for seed in (3, 4):
+        http.get(analysed(seed, subject=name)["artifacts"]["overlay.png"])
+    assert stored_files() > before
+    assert http.delete(f"/v1/subjects/{name}").status_code == 204
+    assert stored_files() == before
+    for collection in ("jobs", "scans"):
+        assert http.get(f"/v1/{collection}", params={"subject": name}).json()["items"] == []
+    assert http.get(stays["artifacts"]["overlay.png"]).status_code == 200
+    assert http.delete(f"/v1/scans/{stays['scan_id']}").status_code == 204
+    assert stored_files().isdisjoint(map(sha256, phantom(3)))

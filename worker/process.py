@@ -1,0 +1,47 @@
+"""The life of one process in a `Pool`."""
+
+import os
+import select
+import signal
+import socket
+from contextlib import suppress
+
+from sonomap.models.settings import Settings
+from sonomap.models.storage import Storage
+from sonomap.models.vocabulary import Lane
+from sonomap.worker.logs import set_up_logging
+
+# The table is the truth, so look at it now and then even without a wake-up.
+_LOOK_SECONDS = 0.5
+
+
+def work(settings: Settings, id: str, lane: Lane, parent: int, line: socket.socket) -> None:
+    """`line` brings wake-ups, each to one worker, and takes this worker's signs of life."""
+    # Ctrl-C reaches the whole process group, and the parent decides what it means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if lane == "studies":
+        # Scans get the cores first, and a group lets the study's own processes end with it.
+        os.nice(15)
+        os.setpgid(0, 0)
+    set_up_logging()
+    line.setblocking(False)
+    # Imported here, so that the parent can name this function without loading the science.
+    from sonomap.worker.runner import Runner
+
+    def pulse() -> None:
+        with suppress(OSError):
+            line.send(id.encode())
+
+    storage = Storage(settings)
+    storage.database.on_commit = pulse
+    runner = Runner(storage, id, lane, parent, pulse)
+    if lane == "studies":
+        runner.run_next()
+        return
+    stop_signals = []
+    signal.signal(signal.SIGTERM, lambda number, frame: stop_signals.append(number))
+    while not stop_signals:
+        if not runner.run_next():
+            select.select([line], [], [], _LOOK_SECONDS)
+            with suppress(OSError):
+                line.recv(1)

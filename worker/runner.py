@@ -1,0 +1,94 @@
+"""Claims and runs jobs. Celery's processes and the embedded ones each hold one Runner."""
+
+import logging
+import time
+from collections.abc import Callable
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from sonomap.imaging.errors import SonomapError
+from sonomap.imaging.warmup import warm_up
+from sonomap.models import lifecycle
+from sonomap.models.database import OUTAGES
+from sonomap.models.storage import Storage
+from sonomap.models.tables import JobRow
+from sonomap.models.vocabulary import Lane
+from sonomap.worker.analyses import run_analysis
+from sonomap.worker.heartbeat import Claim, Heartbeat
+from sonomap.worker.outcome import ClaimLapsedError
+from sonomap.worker.studies import run_study
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(
+        self,
+        storage: Storage,
+        id: str,
+        lane: Lane,
+        parent: int,
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.heartbeat = Heartbeat(storage, id, lane, parent, pulse)
+        self._storage = storage
+        self._id = id
+        self._lane = lane
+        if lane == "scans":
+            began = time.monotonic()
+            # There is one worker to a core.
+            cv2.setNumThreads(1)
+            warm_up()
+            threadpool_limits(1)
+            log.info("Worker warm after %.1f s.", time.monotonic() - began)
+        self.heartbeat.beat()
+
+    def run_next(self) -> bool:
+        """Run one job. False if there is none, or the database or the file store is down."""
+        database = self._storage.database
+        try:
+            if not lifecycle.has_queued(database, self._lane):
+                return False
+            with database.write() as transaction:
+                job = lifecycle.claim(transaction, self._lane, self._id, self.heartbeat.lease)
+            if job:
+                self._run(job)
+            return job is not None
+        except OUTAGES as error:
+            # The lease runs out, and the sweeper queues the job again.
+            log.warning("The database or file store is unavailable: %s.", type(error).__name__)
+            return False
+        finally:
+            self.heartbeat.claim = None
+
+    def _run(self, job: JobRow) -> None:
+        claim = self.heartbeat.claim = Claim(job, self._time_limit(job), time.monotonic())
+        work = run_analysis if job.kind == "analysis" else run_study
+        try:
+            work(self._storage, job, claim.report).commit(self._storage, job)
+            log.info("Job %s succeeded in %.0f ms.", job.id, (time.monotonic() - claim.began) * 1e3)
+        except ClaimLapsedError:
+            log.info("Job %s is no longer this worker's.", job.id)
+        except SonomapError as error:
+            self._fail(job, error.code, error.detail)
+        except FileNotFoundError:
+            detail = "A file of the job is not in the file store. Restore it, or submit it again."
+            self._fail(job, "file_lost", detail)
+        except OUTAGES:
+            raise
+        except Exception:
+            log.exception("Job %s met a fault.", job.id)
+            detail = "sonomap met a fault of its own. Report it, with the worker's log of this job."
+            self._fail(job, "internal_error", detail)
+
+    def _fail(self, job: JobRow, code: str, detail: str) -> None:
+        with self._storage.database.write() as transaction:
+            if lifecycle.fail(transaction, job, code, detail):
+                log.info("Job %s failed: %s.", job.id, code)
+
+    def _time_limit(self, job: JobRow) -> float:
+        settings = self._storage.settings
+        if job.kind != "analysis":
+            return settings.study_seconds
+        return settings.loop_seconds if job.options["frame"] == "all" else settings.job_seconds
