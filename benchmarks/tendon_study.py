@@ -53,7 +53,7 @@ def run(count, search=False):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         f"{count} tendons{', full search' if search else ''}: checks {reading:.2f} s, features to "
-        f"validated tree {fitting:.2f} s, report {reporting:.2f} s, peak memory so far {peak:.0f} MB"
+        f"validated tree {fitting:.2f} s, report {reporting:.2f} s, peak memory {peak:.0f} MB"
     )
     return study, fitting
 

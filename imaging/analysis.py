@@ -84,7 +84,7 @@ class Training:
         if not 1 <= len(self.name) <= 200 or len(self.trained_on or "") > 2000:
             raise InputError(
                 "params_invalid",
-                "Give the model a name of 1 to 200 characters, and describe its data in up to 2000.",
+                "Name the model in 1 to 200 characters, and describe its data in up to 2000.",
             )
 
 

@@ -2,7 +2,8 @@
 
 from sonomap.imaging.pictures.label_map import LABELS
 from sonomap.imaging.pictures.overlay import OVERLAY
+from sonomap.imaging.pictures.report import REPORT
 
 PICTURES = {"labels.png": LABELS, "overlay.png": OVERLAY}
 # Of every analysis that sorts tissue into classes.
-COMMON = PICTURES
+COMMON = PICTURES | {"report.pdf": REPORT}

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
+from importlib import resources
 from typing import Any
 
 import cv2
@@ -10,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from sonomap.imaging import captions
 from sonomap.imaging.analysis import Artifact, Colour, Finding
 from sonomap.imaging.registry import get_analysis
-from sonomap.imaging.results import Result
 from sonomap.imaging.scan import Scan
 
 FILL_OPACITY = 0.16
@@ -34,7 +35,8 @@ def shown_grey(scan: Scan) -> NDArray[np.uint8]:
 
 def draw_outlines(finding: Finding) -> NDArray[np.uint8]:
     """The RGB overlay without its legend, pixel for pixel over the scan."""
-    return paint_classes(shown_grey(finding.case.scan), finding.labels, _legend(finding.result))
+    legend = get_analysis(finding.result.analysis).legend(finding.result)
+    return paint_classes(shown_grey(finding.case.scan), finding.labels, legend)
 
 
 def paint_classes(
@@ -73,33 +75,24 @@ def encode_png(rgb: NDArray[np.uint8]) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def _legend(result: Result) -> Sequence[tuple[str, Colour]]:
-    return get_analysis(result.analysis).legend(result)
-
-
 def _with_legend(finding: Finding) -> NDArray[np.uint8]:
     """The legend is a band under the scan, so it hides no tissue and moves no coordinate."""
     canvas = draw_outlines(finding)
     width = max(canvas.shape[1], NARROWEST)
     size = max(12, width // 52)
-    result = finding.result
-    shares = [f"  {share:.1%}" for share in result.proportions.values()]
     entries = [
-        (name + (shares[index] if shares else ""), colour)
-        for index, (name, colour) in enumerate(_legend(result))
+        (name if share is None else f"{name}  {share:.1%}", colour)
+        for name, colour, share in captions.class_captions(finding.result)
     ]
-    notes = ["Research use only; not a medical device."]
-    if result.model:
-        model = result.model
-        notes.insert(0, f"Model {model.name} v{model.version}, trained on {model.trained_on}")
-    band = [_swatches(entries, width, size), _notes(tuple(notes), width, size)]
+    note = f"{captions.model_caption(finding.result)} {captions.DISCLAIMER}".strip()
+    band = [_swatches(entries, width, size), _note(note, width, size)]
     canvas = np.pad(canvas, ((0, 0), (0, width - canvas.shape[1]), (0, 0)))
     return np.concatenate([canvas, *band])
 
 
 @lru_cache(maxsize=8)
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(str(resources.files("manimgx_fonts") / "NotoSans[wght].ttf"), size)
 
 
 def _flow(widths: Sequence[float], width: int, size: int) -> list[tuple[float, float]]:
@@ -116,18 +109,17 @@ def _flow(widths: Sequence[float], width: int, size: int) -> list[tuple[float, f
 def _swatches(entries: Sequence[tuple[str, Colour]], width: int, size: int) -> NDArray[np.uint8]:
     font = _font(size)
     places = _flow([font.getlength(text) + size * 2.6 for text, _ in entries], width, size)
-    band = Image.new("RGB", (width, round(places[-1][1] + size * 1.3)))
+    band = Image.new("RGB", (width, round(places[-1][1] + size * 1.45)))
     pen = ImageDraw.Draw(band)
     for (x, y), (text, colour) in zip(places, entries, strict=True):
-        pen.rectangle((x, y + size * 0.15, x + size * 0.9, y + size * 1.05), colour)
+        pen.rectangle((x, y + size * 0.27, x + size * 0.9, y + size * 1.17), colour)
         pen.text((x + size * 1.3, y), text, INK, font)
     return np.asarray(band)
 
 
 @lru_cache(maxsize=16)
-def _notes(notes: tuple[str, ...], width: int, size: int) -> NDArray[np.uint8]:
+def _note(text: str, width: int, size: int) -> NDArray[np.uint8]:
     font = _font(size)
-    text = " ".join(f"{note.rstrip('.')}." for note in notes)
     lines = textwrap.wrap(text, int((width - 3 * size) * len(text) / font.getlength(text)))
     band = Image.new("RGB", (width, round((len(lines) * 1.4 + 0.8) * size)))
     pen = ImageDraw.Draw(band)

@@ -76,7 +76,7 @@ def majority(diseased: NDArray[np.bool_]) -> Diagnosis:
 
 
 def _best_split(shares: NDArray[np.float64], diseased: NDArray[np.bool_]) -> Split | None:
-    """Least Gini impurity. Small studies tie often, and then the widest gap generalises best."""
+    """Least Gini impurity. Small studies tie often; then the widest gap for its range wins."""
     total, cases = diseased.size, diseased.sum()
     if cases in (0, total):
         return None
@@ -87,7 +87,8 @@ def _best_split(shares: NDArray[np.float64], diseased: NDArray[np.bool_]) -> Spl
     late = cases - early
     impurity = early * (1 - early / before) + late * (1 - late / (total - before))
     impurity = np.where(gaps > 0, impurity.round(9), np.inf)
-    at, column = np.unravel_index(np.lexsort((-gaps.ravel(), impurity.ravel()))[0], gaps.shape)
+    clearness = gaps / np.maximum(ranked[-1] - ranked[0], 0.05)
+    at, column = np.unravel_index(np.lexsort((-clearness.ravel(), impurity.ravel()))[0], gaps.shape)
     if gaps[at, column] <= 0:
         return None
     return Split(
