@@ -103,9 +103,12 @@ def _stem(name: str) -> str:
 
 def _entries(files: Listing, scans: list[str], report_absent: bool = True) -> list[Entry]:
     labels = defaultdict(list)
+    stems = set(map(_stem, scans))
     for name in files:
         if match := _LABELS.fullmatch(name):
-            labels[folded(match[1])].append(name)
+            # Case matters only where it tells two scans apart.
+            exact = match[1] in stems
+            labels[exact, match[1] if exact else folded(match[1])].append(name)
 
     rows: dict[str, list[Row]] = defaultdict(list)
     errors: dict[str, InputError] = {}
@@ -183,12 +186,12 @@ def _agreed(rows: list[Row]) -> dict[str, Any]:
     return values
 
 
-def _labels(scan: str, labels: dict[str, list[str]], files: Listing) -> Source | None:
+def _labels(scan: str, labels: dict[tuple[bool, str], list[str]], files: Listing) -> Source | None:
     stems = {scan, _stem(scan)}
     if not _EXTENSION.search(scan):
         stems.add(re.sub(r"\.[A-Za-z]\w*$", "", scan))
-    names = sorted({name for stem in stems for name in labels.get(folded(stem), [])} - {scan})
-    names = [name for name in names if name.startswith(_stem(scan))] or names
+    keys = [key for stem in stems for key in ((True, stem), (False, folded(stem)))]
+    names = sorted({name for key in keys for name in labels.get(key, [])} - {scan})
     if len(names) > 1:
         names = [name for name in names if not _is_sidecar(name, files[name])]
     if len(names) > 1:

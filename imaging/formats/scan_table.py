@@ -86,8 +86,10 @@ def read_table(content: bytes) -> list[Row]:
 
     text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best() or "")
     delimiter, names, header_line = _header(text)
-    found = []
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    found: list[tuple[int, str, dict[str, str], bool]] = []
+    # An empty last line, which stays empty unless an open quote swallows it.
+    lines = io.StringIO(text + "\n\n", newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             limits.check_count(
@@ -106,8 +108,10 @@ def read_table(content: bytes) -> list[Row]:
                     overflows = any(cell.strip() for cell in cells[len(names) :])
                     found.append((reader.line_num, file, row, overflows))
                 limits.check_count(len(found), limits.MAX_ARCHIVE_ENTRIES, "rows", "Split it.")
+        if cells:
+            raise csv.Error
     except csv.Error:
-        raise table_error(f"line {reader.line_num}: a quote is not closed. Close it.") from None
+        raise table_error("in one of its rows: a quote is not closed. Close it.") from None
     day_first = _day_first([row.get("acquired_at", "") for _, _, row, _ in found])
     return [Row(*row, day_first) for row in found]
 
@@ -170,7 +174,9 @@ def _moment(text: str, day_first: bool | None) -> datetime:
         # Whatever is taken from the default was not in the text.
         one, other = (
             parser.parse(
-                text[:60], datetime.fromisoformat(default), dayfirst=bool(match and day_first)
+                text[:60],
+                default=datetime.fromisoformat(default),
+                dayfirst=bool(match and day_first),
             )
             for default in ("2000-01-01", "2004-03-03")
         )

@@ -128,6 +128,8 @@ def _array_reel(pixels: Pixels) -> Reel:
 
 
 def _grey_and_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:
+    if not pixels.size:
+        raise EOFError
     pixels = _unsigned(pixels)
     if pixels.ndim == 2 or pixels.shape[2] == 1:
         return np.require(pixels.reshape(pixels.shape[:2]), requirements="CW"), None

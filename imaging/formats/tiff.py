@@ -1,7 +1,6 @@
 """TIFF pictures and stacks of any depth, with ImageJ's calibration."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -21,10 +20,18 @@ def open_tiff(stream: IO[bytes], indices: bool = False) -> Reel:
     first = tiff.pages.first
     _check(first)
     pages: list[int] = []
-    for page in islice(tiff.pages, 2 * limits.MAX_FRAMES + 1):
+    for number, page in enumerate(tiff.pages, 1):
+        limits.check_picture(0, 0, number)
         if page.shape == first.shape:  # Others are thumbnails.
-            pages.append(page.index)  # type: ignore[arg-type]
-            limits.check_picture(first.imagelength, first.imagewidth, len(pages))
+            pages.append(number - 1)
+    # tifffile ends the stack where the file ends, though its last page points further.
+    stream.seek(tiff.pages.next_page_offset or 0)
+    pointer = stream.read(tiff.tiff.offsetsize)
+    if (
+        int.from_bytes(pointer, "big" if tiff.byteorder == ">" else "little")
+        >= tiff.filehandle.size
+    ):
+        raise EOFError
     orientation = first.tags.valueof("Orientation", 1)
 
     def frames(start: int) -> Iterator[Pixels]:

@@ -15,7 +15,7 @@ from sonomap.imaging.screen.survey import Grey
 # Columns gained per row, from just off upright to the flank of the widest sector.
 _LEAST_SLANT, _MOST_SLANT = 0.08, 1.8
 # In samples: how far echoes may fall short of a flank, and the room that is left beyond it.
-_SLACK, _MARGIN = 2.5, 1.5
+_SLACK, _MARGIN = 2.5, 0.75
 _ARC_POINTS = 48
 
 

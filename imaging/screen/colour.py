@@ -20,7 +20,7 @@ def to_grey(rgb: Colour) -> Grey:
     if _tint(echoes) is None:
         return grey
     saturated = (echoes[:, 0] >= 252).mean(axis=0)
-    spared = saturated <= 2 * saturated.min() + 0.002
+    spared = saturated <= 2 * saturated.min()
     if spared.all():
         return grey
     return cv2.extractChannel(rgb, int(np.argmax(echoes[:, 0].mean(axis=0) * spared)))

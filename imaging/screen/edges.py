@@ -10,6 +10,8 @@ from sonomap.imaging.screen.survey import DARK, Grey, Survey
 LEFT, TOP, RIGHT, BOTTOM = range(4)
 # Differences count up to here, so that a little white text cannot outweigh a line of echoes.
 _CAP = 24
+# The last of a fade is a step too, but a lower one than this.
+_LEAST_STEP = 5
 
 
 class Edge(NamedTuple):
@@ -30,6 +32,9 @@ def find_edge(grey: Grey, seen: Survey, patch: Box, side: int) -> Edge:
     strip = pixels[start::outward, first * step : last * step : 2 * step]
 
     def edge(count: int, kind: Literal["step", "fade"]) -> Edge:
+        last_lines = strip[max(count - step, 0) : count + step + 1]
+        if kind == "step" and np.ptp(last_lines, axis=0).mean() < _LEAST_STEP:
+            kind = "fade"
         # A crop often leaves a line or two of background.
         count = count if count < len(lines) - step else len(lines)
         position = start + count if outward > 0 else start + 1 - count

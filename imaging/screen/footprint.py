@@ -27,6 +27,13 @@ class View:
     box: Box
     outline: NDArray[np.int32] | None = None
 
+    @property
+    def is_sound(self) -> bool:
+        x0, y0, x1, y1 = self.box
+        middle = (x0 + x1) / 2, (y0 + y1) / 2
+        holds = self.outline is None or cv2.pointPolygonTest(self.outline, middle, False) > 0
+        return holds and min(x1 - x0, y1 - y0) >= 8
+
     def moved(self, x: int, y: int) -> "View":
         x0, y0, x1, y1 = self.box
         outline = None if self.outline is None else self.outline + np.array([x, y], np.int32)
@@ -34,14 +41,18 @@ class View:
 
 
 def find_views(grey: Grey, cropped: bool = False) -> list[View]:
-    """`cropped` says that the picture is known to reach the borders wherever it fades out."""
+    """`cropped` says that the file has named this part of the screen as tissue."""
+    views = _views(grey, cropped) if min(grey.shape) >= _LEAST_SIDE else []
+    return [view for view in views if view.is_sound] or [View((0, 0, grey.shape[1], grey.shape[0]))]
+
+
+def _views(grey: Grey, cropped: bool) -> list[View]:
+    """None, if the picture is all there is."""
     whole = (0, 0, grey.shape[1], grey.shape[0])
-    if min(grey.shape) < _LEAST_SIDE:
-        return [View(whole)]
     seen = survey(grey)
     patches = _patches(seen)
     if not patches or not seen.flat.any():
-        return [View(whole)]
+        return []
 
     edged = [(echoes, _edges(grey, seen, echoes)) for echoes in patches]
     if len(edged) > 1 and not all(_side_by_side(seen, *pair) for pair in pairwise(edged)):
@@ -52,7 +63,7 @@ def find_views(grey: Grey, cropped: bool = False) -> list[View]:
     if not _has_furniture(seen, area):
         return _bare(grey, seen, edged)
     if cropped and area[BOTTOM] - area[TOP] < 0.4 * whole[BOTTOM]:
-        return [View(whole)]
+        return []
 
     views = []
     for echoes, edges in edged:
@@ -147,6 +158,8 @@ def _widened(view: View, edges: list[Edge], columns: int) -> View:
     if view.outline is None or not is_fan(view.outline):
         return view
     x0, y0, x1, y1 = view.box
+    if edges[TOP].kind == "fade":
+        y0 = max(min(y0, int(view.outline[:, 1].min())), 0)
     left, right = fan_span(view.outline, y1)
     x0 = max(left, x0 if edges[LEFT].kind == "step" else 0)
     x1 = min(right, x1 if edges[RIGHT].kind == "step" else columns)
@@ -163,7 +176,7 @@ def _bare(grey: Grey, seen: Survey, edged: list[Edged]) -> list[View]:
     fans = all(view.outline is not None and is_fan(view.outline) for view in views)
     boxed = edges[TOP].kind != "fade" and "step" in (edges[LEFT].kind, edges[RIGHT].kind)
     if not (fans or boxed):
-        return [View(whole)]
+        return []
     lit = above(cv2.LUT(grey, seen.distance), 2 * NOISE)
     if fans and not (lit & ~paint(views, grey.shape)).any():
         return views

@@ -65,7 +65,7 @@ def _is_upright(grey: Grey, y: int, x: int, width: int, contrast: float) -> bool
         fall = max(fall, np.int64(line[x + k]) - np.int64(line[x + k + 1]))
         left, right = min(left, np.int64(line[x - k - 1])), min(right, np.int64(line[x + k + 1]))
     height = level - max(left, right)
-    if height < contrast or min(rise, fall) < 0.45 * height:
+    if height < contrast or min(rise, fall) < max(0.45 * height, 0.75 * _CONTRAST):
         return False
     rows, columns = grey.shape
     top, bottom = max(y - width, 0), min(y + width + 1, rows)

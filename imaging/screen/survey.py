@@ -49,12 +49,13 @@ def survey(grey: Grey) -> Survey:
     flat = cv2.erode(at_most(spread, grain), _SQUARE)
     levels = _background_levels(samples, flat)
 
-    speckled = above(cv2.min(across, down), grain)
-    speckled &= above(cv2.LUT(samples, _distance_from(levels[levels <= DARK], grain)), NOISE)
-    solid = above(cv2.blur(speckled, (7, 7)), 200)
-    echoes = cv2.dilate(cv2.erode(solid, _SQUARE), np.ones((7, 7), np.uint8))
+    varied = above(cv2.min(across, down), grain)
+    echoes = _echoes(samples, varied, levels, grain)
+    if over := [level for level in _levels_over(echoes, samples, flat) if level not in levels]:
+        levels = np.append(levels, over)
+        echoes = _echoes(samples, varied, levels, grain)
 
-    distance = _distance_from(np.append(levels, _levels_over(echoes, samples, flat)), grain)
+    distance = _distance_from(levels, grain)
     light = above(samples, DARK)
     legible = above(cv2.LUT(samples, distance), LEGIBLE) & light & ~echoes
     printed = cv2.dilate(legible, np.ones((7, 7), np.uint8)) | flat & light
@@ -67,6 +68,13 @@ def above(values: Grey, limit: float) -> Grey:
 
 def at_most(values: Grey, limit: float) -> Grey:
     return cv2.threshold(values, limit, 255, cv2.THRESH_BINARY_INV)[1]
+
+
+def _echoes(samples: Grey, varied: Grey, levels: NDArray[np.intp], grain: int) -> Grey:
+    # Tissue passes through a light panel's grey too often for that level to count against it.
+    lit = above(cv2.LUT(samples, _distance_from(levels[levels <= DARK], grain)), NOISE)
+    solid = above(cv2.blur(varied & lit, (7, 7)), 200)
+    return cv2.dilate(cv2.erode(solid, _SQUARE), np.ones((7, 7), np.uint8))
 
 
 def _rim(values: Grey) -> Grey:
@@ -94,8 +102,9 @@ def _background_levels(samples: Grey, flat: Grey) -> NDArray[np.intp]:
 def _levels_over(echoes: Grey, samples: Grey, flat: Grey) -> NDArray[np.intp]:
     """The background just over the picture: a black window need not reach the screen's rim."""
     counts = cv2.reduce(echoes, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    top = np.flatnonzero(counts[: counts.argmax()] == 0).max(initial=0)
-    band = np.s_[max(top - 8, 0) : top]
+    densest = np.convolve(counts, np.ones(len(counts) // 4), "same").argmax()
+    top = np.flatnonzero(counts[:densest] == 0).max(initial=0)
+    band = np.s_[max(top - 8, 0) : top + 2 if top else 0]
     found = np.bincount(samples[band][flat[band] > 0], minlength=256)
     return np.flatnonzero(found > samples.shape[1] // 2)
 

@@ -1,0 +1,83 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sonomap.imaging.formats.scans import read_scan
+from sonomap.imaging.phantom import bone_phantom, tendon_phantom
+from tests.imaging.formats.files import dicom, region
+from tests.imaging.screen import screens
+from tests.imaging.screen.screens import box_of, compose, iou, jpeg, resized
+
+TENDON = tendon_phantom(damaged=True, tilt_degrees=8)
+BONE = bone_phantom().pixels
+
+
+@pytest.mark.parametrize("style", screens.STYLES)
+@pytest.mark.parametrize("shape", screens.SHAPES)
+def test_composed_screens(shape, style):
+    for seed, tissue in enumerate((TENDON.pixels, BONE)):
+        screen, truth = compose(tissue, shape, style, seed)
+        scan = read_scan(jpeg(screen, 85) if seed else screen)
+        assert iou(scan.area, box_of(truth)) > 0.85
+        assert scan.footprint[truth].mean() > 0.98
+        assert truth[scan.footprint].mean() > 0.85
+        name_row = screens.NAME_ROW + (30 if style == "white margin" else 0)
+        assert not scan.footprint[: name_row + 4].any()
+
+
+@pytest.mark.parametrize(("change", "factor"), [(np.copy, 1), (jpeg, 1), (np.copy, 2)])
+def test_real_screens(data, change, factor):
+    scores = []
+    for path, box in screens.known_areas(data):
+        exported = resized(change(read_scan(path).pixels), factor)
+        scores.append(iou(read_scan(exported).area, np.multiply(box, factor)))
+    assert np.mean(scores) > 0.98
+    assert min(scores) > 0.9
+
+
+def test_cropped_scans_are_all_picture(data):
+    paths = sorted((data / "bone/cadaver").glob("*.png"))
+    assert paths
+    assert [path.name for path in paths if not read_scan(path).footprint.all()] == []
+
+
+@pytest.mark.parametrize("change", [np.copy, jpeg])
+def test_a_tendon_on_black_is_kept_whole(change):
+    assert read_scan(change(TENDON.pixels * TENDON.mask)).footprint[TENDON.mask].all()
+
+
+def test_black_gel_and_black_shadow_are_picture():
+    rows, columns = np.indices(TENDON.pixels.shape)
+    reach = np.clip((220 - rows - np.maximum(columns - 450, 0)) / 60, 0, 1)
+    tissue = (TENDON.pixels * reach).astype(np.uint8)
+    tissue[4:50] = 0
+    screen, truth = compose(tissue)
+    assert iou(read_scan(screen).area, box_of(truth)) > 0.98
+
+
+def test_a_region_that_holds_text_is_narrowed_to_its_picture():
+    screen, truth = compose(BONE, "convex")
+    whole = (0, 0, screen.shape[1], screen.shape[0])
+    scan = read_scan(dicom(screen, photometric="RGB", SequenceOfUltrasoundRegions=[region(whole)]))
+    assert scan.area == whole
+    assert scan.footprint[truth].mean() > 0.99
+    assert not scan.footprint[: screens.NAME_ROW + 4].any()
+
+
+@given(st.integers(0, 10_000))
+def test_any_picture_has_a_footprint_inside_its_area(seed):
+    random = np.random.default_rng(seed)
+    rows, columns = random.integers(1, 400, 2)
+    pixels = np.full((rows, columns), random.choice([0, 30, 255]), np.uint8)
+    for _ in range(random.integers(6)):
+        corners = random.integers(-20, 420, (random.integers(3, 6), 2), np.int32)
+        patch = cv2.fillPoly(np.zeros_like(pixels), [corners], 1) > 0
+        pixels[patch] = random.integers(0, random.integers(1, 256), patch.sum())
+    scan = read_scan(pixels)
+    x0, y0, x1, y1 = scan.info.area
+    assert 0 <= x0 < x1 <= columns
+    assert 0 <= y0 < y1 <= rows
+    assert scan.footprint[y0:y1, x0:x1].sum() == scan.footprint.sum() > 0
+    assert not (scan.marks & ~scan.footprint).any()

@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+from sonomap.imaging.formats.scans import read_scan
+from sonomap.imaging.phantom import bone_phantom, tendon_phantom
+from tests.imaging.formats.files import rgb
+from tests.imaging.screen.screens import jpeg, resized
+
+GREY = tendon_phantom().pixels
+EXPORTS = {"clean": np.copy, "jpeg": jpeg, "doubled": lambda pixels: resized(pixels, 2)}
+
+
+def drawing(kind):
+    ink = np.zeros_like(GREY)
+    if kind == "cross":
+        cv2.drawMarker(ink, (300, 175), 255, cv2.MARKER_CROSS, 10)
+    elif kind == "dots":
+        ink[175, 200:400:5] = ink[140:210:5, 450] = 255
+    elif kind == "text":
+        cv2.putText(ink, "LT 4.2 mm", (250, 180), cv2.FONT_HERSHEY_SIMPLEX, 0.5, 255)
+    else:
+        cv2.ellipse(ink, (300, 175), (60, 20), 0, 0, 360, 255, cv2.FILLED)
+    return ink > 127
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize(
+    ("kind", "colour"),
+    [
+        ("cross", (255, 255, 255)),
+        ("cross", (255, 255, 0)),
+        ("dots", (255, 255, 255)),
+        ("text", (255, 255, 255)),
+        ("doppler", (200, 30, 20)),
+    ],
+)
+def test_what_is_drawn_is_marked_and_little_else(kind, colour, export):
+    ink, screen = drawing(kind), rgb(GREY)
+    screen[ink] = colour
+    marks = read_scan(EXPORTS[export](screen)).marks
+    marks = cv2.resize(marks * np.uint8(255), GREY.shape[::-1], interpolation=cv2.INTER_AREA) > 127
+    assert marks[ink].mean() > 0.95
+    assert not marks[cv2.dilate(ink.view(np.uint8), np.ones((25, 25))) == 0].any()
+
+
+def test_saturated_bone_and_noise_are_not_marks():
+    saturated = cv2.convertScaleAbs(bone_phantom().pixels, alpha=1.8)
+    noise = np.random.default_rng(0).integers(0, 256, (200, 300))
+    for pixels in (saturated, jpeg(saturated), noise):
+        scan = read_scan(pixels)
+        assert scan.footprint.all()
+        assert not scan.marks.any()
+
+
+@pytest.mark.parametrize("gains", [(1, 0.85, 0.6), (1.35, 1.2, 0.94), (0.6, 0.8, 1)])
+def test_a_tint_is_tissue(gains):
+    tinted = np.clip(np.rint(rgb(GREY) * gains), 0, 255).astype(np.uint8)
+    scan = read_scan(tinted)
+    assert np.abs(scan.pixels * (GREY.mean() / scan.pixels.mean()) - GREY).max() < 2
+    assert not scan.marks.any()
+    assert not read_scan(jpeg(tinted)).marks.any()
+    tinted[drawing("doppler")] = (220, 0, 30)
+    assert read_scan(tinted).marks[drawing("doppler")].all()
+
+
+def test_real_tendons_have_no_marks(data):
+    masks = sorted((data / "tendon").glob("*_mask.png"))
+    assert masks
+    for mask in masks:
+        scan = read_scan(mask.with_name(mask.name.replace("_mask", "")))
+        assert not scan.marks[read_scan(mask).pixels > 0].any()
