@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Row, bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from sonomap.models.database import Transaction
@@ -43,7 +43,7 @@ def record(transaction: Transaction, changes: Sequence[tuple[str, str, float]]) 
         transaction.connection().execute(insert(EventRow), rows)
 
 
-def after(session: Session, last: int) -> Sequence[Row[Any]]:
+def after(session: Session, last: int) -> Sequence[Any]:
     return session.connection().execute(_AFTER, {"last": last}).all()
 
 

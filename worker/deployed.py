@@ -2,8 +2,10 @@
 
 import logging
 import os
+import socket
 import time
 
+from sonomap.models import roster
 from sonomap.models.schema import open_database
 from sonomap.models.settings import Settings
 from sonomap.models.storage import Storage
@@ -38,3 +40,8 @@ def run_workers(settings: Settings, count: int) -> int:
     finally:
         studies.stop()
     return worker.exitcode or 0
+
+
+def has_warm_worker(settings: Settings) -> bool:
+    workers = roster.alive(Storage(settings, open_database(settings)))
+    return any((row.host, row.lane) == (socket.gethostname(), "scans") for row in workers)

@@ -52,7 +52,7 @@ def _entries(storage: Storage, job: JobRow) -> Iterator[list[Entry]]:
         members = select(ScanRow).where(ScanRow.dataset_id == job.dataset_id)
         scans = session.scalars(members.order_by(ScanRow.seq)).all()
     with ExitStack() as stack:
-        entries = []
+        entries: list[Entry] = []
         for scan in scans:
             options = Options.model_validate(scan.options)
             mask = scan.mask_sha256

@@ -4,6 +4,7 @@ It is middleware so that nobody without a key gets an upload read, and no new ro
 oversight.
 """
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -41,6 +42,7 @@ class Gate:
         self._database = database
         self._observe = observe
         self._trusted: dict[str, tuple[Caller, float]] = {}
+        self._renewing = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -89,9 +91,20 @@ class Gate:
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (key := key.strip()):
             raise RequestError(401, "key_missing", "Send a key, as `Authorization: Bearer KEY`.")
+        if key not in self._trusted:
+            return await self._look_up(key)
+        if not (caller := self._still_trusted(key)):
+            # One request looks the key up again for all that are waiting on it.
+            async with self._renewing:
+                caller = self._still_trusted(key) or await self._look_up(key)
+        return caller
+
+    def _still_trusted(self, key: str) -> Caller | None:
+        caller, until = self._trusted.get(key, (None, 0))
+        return caller if time.monotonic() < until else None
+
+    async def _look_up(self, key: str) -> Caller:
         now = time.monotonic()
-        if (trusted := self._trusted.get(key)) and now < trusted[1]:
-            return trusted[0]
         row = await run_in_threadpool(keys.look_up, self._database, key)
         if row is None:
             self._trusted.pop(key, None)

@@ -49,9 +49,9 @@ def fetch(storage: Storage, job_id: str, name: str, frame: int | None = None) ->
     content = Content.of(render(_finding(storage, job, labels, name), name))
     try:
         with storage.write(content) as transaction:
-            if find(transaction, JobRow, job_id).updated_at != job.updated_at or transaction.get(
-                ArtifactRow, (job_id, frame, name)
-            ):
+            changed = find(transaction, JobRow, job_id).updated_at != job.updated_at
+            rival = transaction.get(ArtifactRow, (job_id, frame, name))
+            if changed or rival:
                 raise _OvertakenError
             transaction.add(
                 ArtifactRow(job_id=job_id, frame=frame, name=name, sha256=content.sha256)

@@ -8,6 +8,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 from starlette.concurrency import run_in_threadpool
 
 from sonomap.app.http.needs import TheService
+from sonomap.app.http.problems import RequestError
 from sonomap.app.jobs.feed import Feed
 from sonomap.app.service import Service
 from sonomap.models import events
@@ -56,8 +57,11 @@ async def _stream(
             # The past comes from the database, which has forgotten whoever was deleted since.
             past = await run_in_threadpool(feed.stored_after, last) if last < newest else []
             changes = past or await feed.after(last, _PING_SECONDS)
-            # Raises, and so ends the stream, once the key is revoked.
-            await request.state.identify()
+            try:
+                await request.state.identify()
+            except RequestError:
+                # The key has been revoked.
+                return
             last = changes[-1].row.event_id if changes else last
             yield b"".join(change.message for change in changes) or KEEPALIVE_COMMENT
     finally:

@@ -30,7 +30,7 @@ async def readiness(response: Response, service: TheService) -> Readiness:
 
     With a broker the workers are separate programs: their absence is stated, and fails nothing.
     """
-    workers = []
+    workers: list[object] = []
 
     def database() -> bool:
         workers.extend(roster.alive(service.storage))

@@ -43,6 +43,7 @@ def test_a_job_is_accepted_while_redis_is_down(service, http):
 
 @deployed_only
 def test_a_wrong_set_up_is_refused_at_the_start(service, tmp_path):
+    assert service.run("worker", "--check").returncode == 0
     for arguments, environment, remedy in [
         (["worker"], {"SONOMAP_DATA_DIR": str(tmp_path)}, "shared volume"),
         (["worker"], {"SONOMAP_DATABASE_URL": postgres_database()}, "sonomap migrate"),

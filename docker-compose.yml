@@ -1,0 +1,76 @@
+# Needs POSTGRES_PASSWORD, REDIS_PASSWORD and SONOMAP_API_KEY, as docs/operating.md shows.
+name: sonomap
+
+x-sonomap: &sonomap
+  build: .
+  environment:
+    SONOMAP_DATABASE_URL: postgresql://sonomap@postgres/sonomap
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+    SONOMAP_BROKER_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+    SONOMAP_API_KEY: ${SONOMAP_API_KEY:?Set SONOMAP_API_KEY in .env}
+    SONOMAP_CORS_ORIGINS: ${SONOMAP_CORS_ORIGINS:-}
+  volumes:
+    - files:/data
+    - kernels:/cache
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 40s
+  restart: unless-stopped
+
+services:
+  api:
+    <<: *sonomap
+    ports:
+      - ${SONOMAP_PUBLISH:-127.0.0.1:8000}:8000
+    depends_on:
+      migrate: {condition: service_completed_successfully}
+      redis: {condition: service_healthy}
+
+  worker:
+    <<: *sonomap
+    command: [worker]
+    healthcheck:
+      test: [CMD, sonomap, worker, --check]
+      interval: 30s
+      timeout: 15s
+      start_period: 180s
+    depends_on:
+      api: {condition: service_healthy}
+
+  migrate:
+    <<: *sonomap
+    command: [migrate]
+    restart: "no"
+    healthcheck: {disable: true}
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  postgres:
+    image: postgres:17-alpine
+    environment:
+      POSTGRES_USER: sonomap
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, sonomap]
+      interval: 5s
+      start_period: 60s
+    restart: unless-stopped
+
+  # It carries only wake-ups, so it keeps nothing on disk.
+  redis:
+    image: redis:7-alpine
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 5s
+    restart: unless-stopped
+
+volumes:
+  database:
+  files:
+  kernels:
