@@ -20,8 +20,7 @@ def work(settings: Settings, id: str, lane: Lane, parent: int, line: socket.sock
     # Ctrl-C reaches the whole process group, and the parent decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if lane == "studies":
-        # Scans get the cores first, and a group lets the study's own processes end with it.
-        os.nice(15)
+        # In a group, the study's own processes can be ended with it.
         os.setpgid(0, 0)
     set_up_logging()
     line.setblocking(False)
@@ -36,6 +35,8 @@ def work(settings: Settings, id: str, lane: Lane, parent: int, line: socket.sock
     storage.database.on_commit = pulse
     runner = Runner(storage, id, lane, parent, pulse)
     if lane == "studies":
+        # Scans get the cores first. Any lower, and a busy machine would starve the heartbeat.
+        os.nice(4)
         runner.run_next()
         return
     stop_signals = []

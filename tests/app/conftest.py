@@ -1,4 +1,6 @@
 import uuid
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -8,14 +10,22 @@ from tests.servers import MODES, Installation, can_deploy
 SETTINGS = {"cors_origins": "https://viewer.example", "lease_seconds": 6}
 
 
-@pytest.fixture(scope="session", params=MODES)
-def service(request, tmp_path_factory, missing):
+@pytest.fixture(scope="session")
+def start_once(tmp_path_factory):
+    with ExitStack() as stack:
+        yield cache(
+            lambda mode: stack.enter_context(
+                Installation(mode, tmp_path_factory.mktemp(mode), **SETTINGS)
+            )
+        )
+
+
+@pytest.fixture(params=MODES)
+def service(request, start_once, missing):
     """A running service with one worker. Tests share it, so each uses names of its own."""
     if request.param == "deployed" and not can_deploy():
         missing("Install Postgres and Redis.")
-    folder = tmp_path_factory.mktemp(request.param)
-    with Installation(request.param, folder, **SETTINGS) as running:
-        yield running
+    return start_once(request.param)
 
 
 @pytest.fixture

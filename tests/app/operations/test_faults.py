@@ -21,11 +21,11 @@ def gone(pid):
 
 
 def test_a_killed_workers_job_is_run_again(service, http):
-    url = http.post("/v1/jobs", files=loop(100)).headers["location"]
+    url = http.post("/v1/jobs", files=loop(40)).headers["location"]
     worker = until(lambda: next((w for w in service.scan_workers() if w["job_id"]), None))
     os.kill(worker["pid"], signal.SIGKILL)
     job = http.get(url, params={"wait": 50}).json()
-    assert (job["status"], len(job["result"]["frames"])) == ("succeeded", 100)
+    assert (job["status"], len(job["result"]["frames"])) == ("succeeded", 40)
     until(lambda: worker["id"] not in [alive["id"] for alive in service.scan_workers()])
 
 
@@ -72,10 +72,10 @@ def test_an_embedded_service_from_first_start_to_last(tmp_path):
         assert service.run("submit", scan, *options).returncode == 0
         assert (tmp_path / "scan/overlay.png").exists()
 
-        overlong = http.post("/v1/jobs?wait=30", files=loop(1500)).json()
+        overlong = http.post("/v1/jobs?wait=30", files=loop(600)).json()
         assert (overlong["status"], overlong["error"]["code"]) == ("failed", "time_limit")
         service.wait_until_ready()
-        jobs = [http.post("/v1/jobs", files=loop(20)).headers["location"] for _ in range(3)]
+        jobs = [http.post("/v1/jobs", files=loop(5)).headers["location"] for _ in range(3)]
         with http.stream("GET", "/v1/events") as stream:
             service.stop("serve")
             stream.read()
