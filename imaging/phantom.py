@@ -46,10 +46,10 @@ def tendon_phantom(
     across = right * np.sin(tilt) + down * np.cos(tilt)
     band = np.abs(across) < thickness_mm / 2
 
-    fibres = _noise(random, depth.shape, 0.17 / spacing_mm, 1.6 / spacing_mm)
+    straight = _noise(random, depth.shape, 0.17 / spacing_mm, 1.6 / spacing_mm)
     rows = ((across + DEPTH_MM / 2) / spacing_mm).astype(np.float32)
     columns = (lateral / spacing_mm).astype(np.float32)
-    fibres = cv2.remap(fibres, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    fibres = cv2.remap(straight, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     echo = np.where(band, 105 + 24 * fibres, _soft_tissue(random, depth, spacing_mm))
     echo += 90 * np.exp(-(((np.abs(across) - thickness_mm / 2 - 0.4) / 0.22) ** 2))
     pixels = _speckled(random, echo, spacing_mm)

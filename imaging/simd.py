@@ -114,7 +114,9 @@ def _loader(lanes: int) -> Any:
         vector = Vector(array.dtype, lanes)
 
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, *arguments, vector), align=1)
+            return builder.load(
+                _pointer(context, builder, array, arguments[0], arguments[1], vector), align=1
+            )
 
         return (vector(array, types.intp), generate) if array.layout == "C" else None
 
@@ -131,7 +133,7 @@ def store(_typing: Any, array: Any, at: Any, vector: Any) -> Any:
     stored = Vector(array.dtype, vector.lanes)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        pointer = _pointer(context, builder, array, *arguments[:2], stored)
+        pointer = _pointer(context, builder, array, arguments[0], arguments[1], stored)
         builder.store(_cast(context, builder, arguments[2], vector, stored), pointer, align=1)
 
     return (types.void(array, types.intp, vector), generate) if array.layout == "C" else None
@@ -196,13 +198,17 @@ def anywhere(_typing: Any, condition: Any) -> Any:
     return types.boolean(condition), generate
 
 
+def _add_neighbours(builder: Any, first: Any, second: Any) -> Any:
+    even, odd = (_shuffle(builder, first, second, range(at, 2 * LANES, 2)) for at in (0, 1))
+    return builder.add(even, odd)
+
+
 @intrinsic
 def add_neighbours(_typing: Any, first: Any, second: Any) -> Any:
     """Lanes 0+1, 2+3 and so on of `first`, then of `second`. For integers."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        halves = (_shuffle(builder, *arguments, range(odd, 2 * LANES, 2)) for odd in (0, 1))
-        return builder.add(*halves)
+        return _add_neighbours(builder, arguments[0], arguments[1])
 
     return first(first, second), generate
 
@@ -214,8 +220,7 @@ def paired_squares(_typing: Any, shorts: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         wide = _cast(context, builder, arguments[0], shorts, Vector(types.int32, 2 * LANES))
         squares = builder.mul(wide, wide)
-        halves = (_shuffle(builder, squares, squares, range(odd, 2 * LANES, 2)) for odd in (0, 1))
-        return builder.add(*halves)
+        return _add_neighbours(builder, squares, squares)
 
     return Vector(types.int32)(shorts), generate
 

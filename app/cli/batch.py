@@ -1,5 +1,6 @@
 """What `analyze` and `submit` share: the list of scans, their folders, and results.csv."""
 
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -148,7 +149,7 @@ def collect(rows: Iterable[Row], count: int, out: Path) -> None:
         for row in tqdm(rows, total=count, unit="scan", disable=None if count > 1 else True):
             table.append(row)
             if row["error"]:
-                tqdm.write(f"{row['file']}: {row['error']}", click.get_text_stream("stderr"))
+                tqdm.write(f"{row['file']}: {row['error']}", sys.stderr)
     finally:
         # The mark at its start tells Excel that the table is UTF-8.
         if table:

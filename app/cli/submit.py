@@ -34,7 +34,7 @@ def submit(
     with Client(url) as client:
         stored = client.upload_model(model) if model else None
         asked["analysis"] = analysis_name(
-            asked["analysis"], stored and stored.analysis, mask is not None
+            asked["analysis"], stored.analysis if stored else None, mask is not None
         )
         tasks, options = plan(sources, out, mask, asked)
         collect(submit_all(client, tasks, options, stored.id if stored else None), len(tasks), out)

@@ -36,8 +36,8 @@ def render_report(finding: Finding) -> bytes:
     aspect = scan.spacing_mm[0] / scan.spacing_mm[1] if scan.spacing_mm else scan.aspect
     shape = aspect * picture.shape[0] / picture.shape[1]
     if (scale := PICTURE_WIDTH / max(picture.shape)) < 0.75:
-        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    files = {
+        picture = np.asarray(cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA))
+    files: Any = {
         "main.typ": (resources.files(__package__) / "report.typ").read_bytes(),
         "overlay.svg": _as_svg(picture),
         # As data, so that nothing a user wrote is read as markup.

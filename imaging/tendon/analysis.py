@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import cv2
-import numpy as np
 
 from sonomap.imaging.analysis import Analysis, Case, Finding, Learning, Progress, Report, Training
 from sonomap.imaging.errors import InputError, validated
@@ -52,7 +51,8 @@ def analyze_tendon(
     )
     if site:
         scan = replace(scan, details=scan.details.model_copy(update={"site": site}))
-    return _run(_check(scan, read_mask(mask, scan), model or bundled_model("tendon"), options))
+    outline = read_mask(mask, scan)
+    return _run(ANALYSIS.check(scan, outline, model or bundled_model("tendon"), options))
 
 
 def _full_params(given: Mapping[str, Any], fitted: Fitted) -> TendonParams:
@@ -97,7 +97,10 @@ def _run(case: TendonCase) -> Finding:
         message = f"Labels were still changing after {params.iterations} iterations."
         notices.append(Notice(code="not_converged", message=message))
     keys = [str(label) for label in range(1, params.classes + 1)]
-    means = np.where(np.array(found.shares)[:, None] > 0, found.means.round(4), None)
+    means = [
+        mean if share else (None, None)
+        for mean, share in zip(found.means.round(4).tolist(), found.shares, strict=True)
+    ]
     result = Result(
         analysis="tendon",
         scan=scan.info,

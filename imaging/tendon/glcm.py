@@ -52,7 +52,7 @@ def glcm_features(
     check_geometry(window, offset)
     inside = np.ones(grey.shape, np.bool_) if mask is None else np.ascontiguousarray(mask, np.bool_)
     contrast, energy = maps = np.empty((2, *grey.shape), np.float32)
-    fill_features(np.require(grey, np.uint8, "CW"), inside, window, offset, maps)
+    fill_features(np.require(grey, np.uint8, ("C", "W")), inside, window, offset, maps)
     return contrast, energy
 
 
@@ -256,7 +256,7 @@ def _walk_histogram(codes: Integers, bits: int, box: Reach, maps: Map) -> None:
         for column in range(min(1 - beyond, 0), columns + left + 1):
             for changed, step in ((column + beyond - 1, 1), (column - left - 1, -1)):
                 for at in range(len(band) if 0 <= changed < columns else 0):
-                    code = np.int64(band[at, changed]) // _BLOCK
+                    code = int(np.int64(band[at, changed])) // _BLOCK
                     if code:
                         gap = ((code - 1) >> bits) - ((code - 1) & ((1 << bits) - 1))
                         pairs += step

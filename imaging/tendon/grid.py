@@ -223,7 +223,7 @@ def _pick_labels(
             orphans += inside[x] & (picked[x] == 0)
         for x in range(picked.size if orphans else 0):
             if inside[x] and not picked[x]:
-                out[x] = _label_nearby(labels, rows[y], np.intp(columns[x]))
+                out[x] = _label_nearby(labels, rows[y], int(np.intp(columns[x])))
         for label in range(1, classes + 1):
             count = np.int32(0)
             for x in range(picked.size):

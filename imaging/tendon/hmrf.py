@@ -82,9 +82,7 @@ def _sweep(
     bits = 10 if radius < 16 else 16
     if len(densities) == 3 and bits == 10:
         # The usual case is compiled again with constants, which unrolls its loops.
-        return _sweep_rows(
-            maps, labels, spans, densities, centroids, radius, beta, np.int64(3), np.int64(10)
-        )
+        return _sweep_rows(maps, labels, spans, densities, centroids, radius, beta, 3, 10)
     return _sweep_rows(
         maps, labels, spans, densities, centroids, radius, beta, len(densities), bits
     )

@@ -42,7 +42,7 @@ class Outline:
     @property
     def thicknesses(self) -> Doubles:
         """Of the cuts in the body, 0 across a gap in the mask."""
-        return self.crossings[self.body, 2] * self.step
+        return self.crossings[self.body, 2].astype(np.float64) * self.step
 
 
 def trace_outline(mask: Mask, aspect: float) -> Outline:

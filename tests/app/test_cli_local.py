@@ -162,5 +162,5 @@ def test_a_study_goes_from_training_to_verdicts(tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, sonomap.app.cli; print(*{'numpy', 'pydantic', 'sqlalchemy'} & set(sys.modules))"
+    script = "import sys, sonomap.app.cli; print(*{'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

@@ -66,7 +66,8 @@ class Cohort:
 
 
 def read_cohort(entries: Sequence[Entry], progress: Progress) -> Cohort:
-    samples, left_out = [], []
+    samples: list[Sample] = []
+    left_out: list[tuple[str, InputError]] = []
     numbers: list[int] = []
     seen: dict[object, int] = {}
     for done, entry in enumerate(entries):

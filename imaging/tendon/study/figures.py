@@ -54,8 +54,9 @@ def class_means(observations: Sequence[Observation], centroids: Doubles) -> byte
     figure, (panel,) = new_chart(6, 4.2)
     means = np.array([seen.found.means for seen in observations])
     for k, (name, colour) in enumerate(class_legend(len(centroids))):
-        style = {"color": on_paper(colour), "markeredgecolor": "0.3", "markeredgewidth": 0.4}
-        panel.plot(*means[:, k].T, MARKERS[k], label=name, **style)
+        panel.plot(
+            *means[:, k].T, MARKERS[k], label=name, color=on_paper(colour), mec="0.3", mew=0.4
+        )
     panel.plot(*centroids.T, "k+", markersize=12, label="model centroids")
     panel.legend(frameon=False, loc="upper right")
     label_feature_axes(panel)

@@ -64,10 +64,10 @@ def fit_subsets(
         progress(0.4 + 0.6 * at / len(cohort.samples))
         for texture, members in _by_texture(clusterings).items():
             features = sample.features(texture)
-            for subset in members:
+            for member in members:
                 for index, smoothing in enumerate(plan.smoothings):
-                    found = segment(features, sample.tissue, mixtures[subset], smoothing)
-                    shares[subset][index, at] = found.shares
+                    found = segment(features, sample.tissue, mixtures[member], smoothing)
+                    shares[member][index, at] = found.shares
 
     fits = []
     for index, subset in enumerate(subsets):
