@@ -152,7 +152,7 @@ def _entries(files: Listing, scans: list[str], report_absent: bool = True) -> li
 
 
 class _Finder:
-    """The scans that a row means, though it lacks their folder or extension, or has a longer path."""
+    """The scans that a row means, though it lacks their folder or extension, or is absolute."""
 
     def __init__(self, folder: str, scans: list[str]) -> None:
         self._exact = {name.removeprefix(folder): name for name in scans}

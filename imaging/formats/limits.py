@@ -9,14 +9,15 @@ MAX_DATASET_BYTES = 8192 * MIB
 MAX_PIXELS = 25_000_000
 MAX_SIDE = 16_384
 MAX_FRAMES = 10_000
+MAX_JPEG_PASSES = 100
 MAX_FRAGMENTS = 200_000
 # LabelMe files may carry a copy of their picture.
 MAX_TEXT_BYTES = 64 * MIB
 MAX_TABLE_BYTES = 16 * MIB
-# What has to be held whole: a mask, a volume, or a deflated DICOM file.
+# What has to be held whole: a mask, a volume, a picture other than TIFF, or a deflated DICOM file.
 MAX_UNPACKED_BYTES = 256 * MIB
 MAX_HEADER_BYTES = 64 * MIB
-MAX_HEADER_READS = 300_000
+MAX_PARTS = 300_000
 MAX_OUTLINE_POINTS = 100_000
 MAX_SHAPES = 1_000
 MAX_OUTLINE_LENGTH = 2_000_000

@@ -24,7 +24,7 @@ _BONE_AND_SKIN = {"1": 1, "bone": 1, "2": 2, "skin": 2}
 
 
 def read_mask(source: Source, scan: Scan, label: str | None = None) -> Mask:
-    """The tendon's pixels. `label` names it, or several parts with commas, among a file's labels."""
+    """The tendon's pixels. `label` picks one of a file's labels, or several with commas."""
     with _parts(source, scan) as parts:
         mask = choose(parts, "" if label is None else str(label)) if parts else None
     if mask is None or mask.sum() < 5:

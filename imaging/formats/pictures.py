@@ -1,13 +1,14 @@
 """PNG, JPEG, BMP, WebP and GIF, turned as a viewer shows them."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.reel import Pixels, Reel
+from sonomap.imaging.formats.sources import Metered
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF")
 # By EXIF orientation: the directions of rows and columns, once 5 to 8 have swapped the axes.
@@ -16,22 +17,35 @@ _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 
 
 def open_picture(stream: IO[bytes], indices: bool = False) -> Reel:
     """With `indices`, a palette picture gives its indices in place of its colours."""
+    metered: Any = Metered(stream)
+    limits.check_bytes(metered.size, limits.MAX_UNPACKED_BYTES, "The picture", "Export it smaller.")
     try:
-        picture = Image.open(stream, formats=_FORMATS)
+        picture = Image.open(metered, formats=_FORMATS)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise limits.too_many_pixels() from None
     limits.check_picture(picture.height, picture.width)
+    if picture.info.get("progressive"):
+        stream.seek(0)
+        check_passes(stream.read())
     # A phone's JPEG may hold a preview as a second frame.
     count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
     limits.check_picture(picture.height, picture.width, count)
 
     def frames(start: int) -> Iterator[Pixels]:
         for index in range(start, count):
+            metered.reads = 0
             picture.seek(index)
+            limits.check_picture(picture.height, picture.width)
             pixels = np.asarray(picture) if indices and picture.mode == "P" else _pixels(picture)
             yield upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
 
     return Reel(count, frames)
+
+
+def check_passes(jpeg: bytes) -> None:
+    """Each pass of a progressive JPEG goes over the whole picture, and may take a few bytes."""
+    passes = jpeg.count(b"\xff\xda\x00")
+    limits.check_count(passes, limits.MAX_JPEG_PASSES, "passes in the JPEG", "Save it again.")
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -64,7 +65,8 @@ class Row:
 
     def _typed(self) -> dict[str, Any]:
         typed: dict[str, Any] = dict(self.cells)
-        for name, text in self.cells.items():
+        for name, cell in self.cells.items():
+            text = unicodedata.normalize("NFKC", cell)
             if name in _WORDS:
                 typed[name] = _WORDS[name].get(text.casefold(), text)
             elif name == "acquired_at":
@@ -84,7 +86,9 @@ def table_error(cause: str) -> InputError:
 def read_table(content: bytes) -> list[Row]:
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best() or "")
+    # A table has too few words to go by, but other encodings are hardly ever valid UTF-8.
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
+    text = str(min(readings, key=lambda r: "utf_8" not in r.could_be_from_charset, default=""))
     delimiter, names, header_line = _header(text)
     found: list[tuple[int, str, dict[str, str], bool]] = []
     # An empty last line, which stays empty unless an open quote swallows it.
@@ -102,7 +106,7 @@ def read_table(content: bytes) -> list[Row]:
             }
             file = row.pop("file", "")
             if reader.line_num > header_line and file and _column(file) != "file":
-                if "\n" in "".join([file, *row.values()]):
+                if "\n" in file:
                     raise csv.Error
                 if row or not file.startswith("#"):
                     overflows = any(cell.strip() for cell in cells[len(names) :])
@@ -141,7 +145,11 @@ def _column(heading: str) -> str | None:
 
 def _cleaned(cell: str) -> str:
     """Without invisible characters, or the ways of keeping text as text in a spreadsheet."""
-    text = re.sub("[\u200b\ufeff\x1a]", "", cell).replace("\xa0", " ").strip()
+    text = (
+        re.sub("[\u200b\ufeff\x1a]", "", unicodedata.normalize("NFC", cell))
+        .replace("\xa0", " ")
+        .strip()
+    )
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@\d])""", r"\1", text)
 
 

@@ -132,7 +132,7 @@ def _grey_and_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:
         raise EOFError
     pixels = _unsigned(pixels)
     if pixels.ndim == 2 or pixels.shape[2] == 1:
-        return np.require(pixels.reshape(pixels.shape[:2]), requirements="CW"), None
+        return np.require(pixels.reshape(pixels.shape[:2]), requirements=["C", "W"]), None
     rgb = np.ascontiguousarray(pixels)
     if rgb.shape[2] == 4:
         # What is transparent is black, as around any scan.
@@ -150,7 +150,7 @@ def _unsigned(pixels: Pixels) -> Pixels:
     """As 8 or 16 bits. Whole numbers keep their values if they can."""
     if pixels.dtype in (np.uint8, np.uint16):
         return pixels
-    values = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
+    values: Pixels = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
     if not np.isfinite(values).all():
         raise InputError("scan_unreadable", "The scan holds NaN or infinity. Replace them with 0.")
     values -= min(values.min(), 0)

@@ -36,6 +36,21 @@ class ZipMember:
 Source = str | os.PathLike[str] | bytes | ZipMember | NDArray[Any]
 
 
+class Metered:
+    """Stops a parser on a file of so many tiny parts that reading it would seem to hang."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.seek, self.tell, self._read = stream.seek, stream.tell, stream.read
+        self.size = stream.seek(0, io.SEEK_END)
+        self.reads = 0
+        stream.seek(0)
+
+    def read(self, count: int = -1) -> bytes:
+        self.reads += 1
+        limits.check_count(self.reads, limits.MAX_PARTS, "parts in the file", "Export it again.")
+        return self._read(count)
+
+
 def read_bytes(source: Source, limit: int = limits.MAX_FILE_BYTES) -> bytes:
     with open_source(source, limit) as stream:
         return stream.read()

@@ -21,7 +21,7 @@ _EVEN, _RULE_DROP = 12, 60
 def find_strokes(grey: Grey, width: int) -> Grey:
     """Above 0 on strokes that are up to `width` pixels thick."""
     found = np.zeros(grey.shape, np.uint8)
-    _find(np.require(grey, requirements="CW"), width, found)
+    _find(np.require(grey, requirements=["C", "W"]), width, found)
     return found
 
 
@@ -58,7 +58,7 @@ def _find(grey: Grey, width: int, found: Grey) -> None:
 @kernel
 def _is_upright(grey: Grey, y: int, x: int, width: int, contrast: float) -> bool:
     line = grey[y]
-    rise = fall = 0
+    rise = fall = np.int64(0)
     left = right = level = np.int64(line[x])
     for k in range(width):
         rise = max(rise, np.int64(line[x - k]) - np.int64(line[x - k - 1]))
@@ -72,7 +72,7 @@ def _is_upright(grey: Grey, y: int, x: int, width: int, contrast: float) -> bool
     first, last = max(x - 5 * width, 0), min(x + 5 * width + 1, columns)
     around = _roughness(grey, top, bottom, 1, first, last, x - width, x + width)
     # The dimmer it is, the more it has to stand out.
-    return min(rise, fall) >= _STEEPNESS * around * (255 / level) ** 2
+    return bool(min(rise, fall) >= _STEEPNESS * around * (255 / level) ** 2)
 
 
 @kernel
@@ -85,7 +85,7 @@ def _roughness(
     for y in range(top, bottom, stride):
         for x in range(first, last - 1):
             if x < skip or x >= until:
-                total += min(abs(np.int64(grey[y, x + 1]) - np.int64(grey[y, x])), cap)
+                total += min(int(abs(np.int64(grey[y, x + 1]) - np.int64(grey[y, x]))), cap)
                 count += 1
     return total / max(count, 1)
 

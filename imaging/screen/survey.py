@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Grey = NDArray[Any]
+# Any of OpenCV's one-channel pictures.
+Grey = Any
 
 # The survey has about this many samples a side, whatever the screen's size.
 SAMPLES = 280

@@ -14,6 +14,8 @@ from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 from pydicom.pixels.utils import _get_jpg_parameters
 
+from sonomap.imaging.formats.pictures import check_passes
+
 PLUGIN = "sonomap"
 _JPEG = uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1
 _JPEG_2000 = uid.JPEG2000Lossless, uid.JPEG2000, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K
@@ -46,6 +48,7 @@ def decode_frame(frame: bytes, runner: DecodeRunner) -> bytes:
         if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
             runner.set_option("photometric_interpretation", "RGB")
     elif syntax in _JPEG:
+        check_passes(frame)
         # The same space in and out: the DICOM header says what the samples are.
         space = "RGB" if runner.samples_per_pixel == 3 else "GRAYSCALE"
         pixels = imagecodecs.jpeg8_decode(frame, colorspace=space, outcolorspace=space)

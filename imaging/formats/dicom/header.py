@@ -15,6 +15,7 @@ from pydicom.valuerep import DT
 from sonomap.imaging.details import Details
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.sources import Metered
 
 _FIRST_PIXEL_TAG = 0x7FE00008
 _SIDES = {"L": "left", "R": "right"}
@@ -30,28 +31,23 @@ class DicomFile:
     pixels_vr: str | None
 
 
-class _Metered:
-    """Stops the parser at a header that is cut off, or too long to parse quickly."""
+class _HeaderStream(Metered):
+    """Also stops the parser at a value that is cut off, or too long to hold."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.seek, self.tell, self._read = stream.seek, stream.tell, stream.read
-        self._size = stream.seek(0, io.SEEK_END)
-        self._reads = self._bytes = 0
-        stream.seek(0)
+    _bytes = 0
 
-    def read(self, count: int) -> bytes:
-        self._reads += 1
-        self._bytes += min(count, self._size)
-        if count > 8192 and count > self._size - self.tell():
+    def read(self, count: int = -1) -> bytes:
+        # The parser looks for delimiters in blocks of this size, whatever is left.
+        if count > 8192 and count > self.size - self.tell():
             raise ValueError("cut off")
+        self._bytes += count
         limits.check_bytes(self._bytes, limits.MAX_HEADER_BYTES, "The DICOM header", _REMEDY)
-        limits.check_count(self._reads, limits.MAX_HEADER_READS, "parts in the header", _REMEDY)
-        return self._read(count)
+        return super().read(count)
 
 
 def read_dicom(stream: IO[bytes]) -> DicomFile:
     """With or without the preamble and file meta information."""
-    metered: Any = _Metered(stream)
+    metered: Any = _HeaderStream(stream)
     filereader.read_preamble(metered, force=True)
     meta = FileMetaDataset(
         filereader.read_dataset(metered, False, True, stop_when=lambda tag, *_: tag.group != 2)
@@ -60,7 +56,7 @@ def read_dicom(stream: IO[bytes]) -> DicomFile:
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         # pydicom would inflate it without a limit.
         stream = _inflated(stream)
-        metered = _Metered(stream)
+        metered = _HeaderStream(stream)
     found: list[tuple[int, str | None]] = []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:

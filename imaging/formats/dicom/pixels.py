@@ -115,8 +115,8 @@ def _check_whole(file: DicomFile, native: bool) -> None:
 def _clip(file: DicomFile) -> IO[bytes]:
     _check_whole(file, native=False)
     file.stream.seek(file.pixels_at or 0)
-    encaps.parse_basic_offsets(file.stream)  # type: ignore[arg-type]
-    clip = b"".join(encaps.generate_fragments(file.stream))  # type: ignore[arg-type]
+    encaps.parse_basic_offsets(file.stream)
+    clip = b"".join(encaps.generate_fragments(file.stream))
     # FFmpeg would take anything else for a playlist, and follow it.
     if not (clip.startswith((b"\0\0\1", b"\0\0\0\1", b"\x47")) or clip[4:8] == b"ftyp"):
         raise ValueError("not MPEG")
@@ -146,9 +146,7 @@ def _shown(samples: Pixels, photometric: str, header: Dataset) -> Pixels:
         return samples
     samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
     if "PARTIAL" in photometric:
-        full = (samples - np.float32([16, 128, 128])) * np.float32(
-            [255 / 219, 255 / 224, 255 / 224]
-        )
-        samples = np.clip(full + np.float32([0.5, 128.5, 128.5]), 0, 255).astype(np.uint8)
+        full = (samples - np.array([16, 128, 128])) * (255 / np.array([219, 224, 224]))
+        samples = np.rint(full + np.array([0, 128, 128])).clip(0, 255).astype(np.uint8)
     luma, blue, red = cv2.split(samples)
     return cv2.cvtColor(cv2.merge([luma, red, blue]), cv2.COLOR_YCrCb2RGB)

@@ -104,6 +104,11 @@ def test_doubtful_tables_name_the_cause(table, words):
     assert words in entry_for(table).error.detail
 
 
+@pytest.mark.parametrize("subject", ["Maë Färé", "搐鼻嫁惠", "Зода", "쑨귿샹", "007", "a 🔧"])
+def test_subjects_in_any_script(subject):
+    assert entry_for(TABLE.replace("Müller", subject)).details.subject == subject
+
+
 def test_two_label_files_fail_that_scan_only():
     doubtful, fine = read_dataset(
         zipped(dict.fromkeys(("a.png", "a_mask.png", "a.roi", "b.png"), PNG))
