@@ -36,7 +36,7 @@ def open_picture(stream: IO[bytes], indices: bool = False) -> Reel:
             metered.reads = 0
             picture.seek(index)
             limits.check_picture(picture.height, picture.width)
-            pixels = np.asarray(picture) if indices and picture.mode == "P" else _pixels(picture)
+            pixels = picture_pixels(picture, indices)
             yield upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
 
     return Reel(count, frames)
@@ -57,9 +57,9 @@ def swaps_axes(orientation: int) -> bool:
     return orientation in (5, 6, 7, 8)
 
 
-def _pixels(picture: Image.Image) -> Pixels:
+def picture_pixels(picture: Image.Image, indices: bool) -> Pixels:
     if picture.mode == "1":
         return np.asarray(picture.convert("L"))
-    if picture.mode in ("L", "RGB", "RGBA") or picture.mode.startswith("I"):
+    if picture.mode in ("L", "RGB", "RGBA", "F", "P" if indices else "") or picture.mode[0] == "I":
         return np.asarray(picture)
     return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))

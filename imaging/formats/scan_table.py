@@ -145,11 +145,8 @@ def _column(heading: str) -> str | None:
 
 def _cleaned(cell: str) -> str:
     """Without invisible characters, or the ways of keeping text as text in a spreadsheet."""
-    text = (
-        re.sub("[\u200b\ufeff\x1a]", "", unicodedata.normalize("NFC", cell))
-        .replace("\xa0", " ")
-        .strip()
-    )
+    text = re.sub("[\u200b\ufeff\x1a]", "", unicodedata.normalize("NFC", cell))
+    text = text.replace("\xa0", " ").strip()
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@\d])""", r"\1", text)
 
 

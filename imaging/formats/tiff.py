@@ -6,11 +6,14 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
+from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats import limits
-from sonomap.imaging.formats.pictures import swaps_axes, upright
+from sonomap.imaging.formats.pictures import picture_pixels, swaps_axes, upright
 from sonomap.imaging.formats.reel import Pixels, Reel, credible, millimetres
+
+_PLAIN = COMPRESSION.NONE, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE
 
 
 def open_tiff(stream: IO[bytes], indices: bool = False) -> Reel:
@@ -35,8 +38,17 @@ def open_tiff(stream: IO[bytes], indices: bool = False) -> Reel:
     orientation = first.tags.valueof("Orientation", 1)
 
     def frames(start: int) -> Iterator[Pixels]:
+        picture = None
         for index in pages[start:]:
-            yield upright(_pixels(tiff.pages[index], indices), orientation)
+            page: Any = tiff.pages[index]
+            _check(page)
+            if page.compression in _PLAIN and page.bitspersample in (8, 16, 32, 64):
+                yield upright(_pixels(page, indices), orientation)
+                continue
+            # The LZW decoder behind tifffile crashes on damaged data. Pillow's is libtiff's.
+            picture = picture or Image.open(stream, formats=["TIFF"])
+            picture.seek(index)
+            yield _through_pillow(picture, page, indices)
 
     spacing = _calibration(tiff)
     if spacing and swaps_axes(orientation):
@@ -49,13 +61,26 @@ def _check(page: Any) -> None:
     limits.check_picture(page.tilelength, page.tilewidth)
     if page.samplesperpixel > 5 or page.imagedepth > 1 or page.tiledepth > 1:
         raise ValueError("not a picture")
-
-
-def _pixels(page: Any, indices: bool) -> Pixels:
-    _check(page)
     ends = np.add(page.dataoffsets, page.databytecounts)
     if ends.max() > page.parent.filehandle.size or not all(page.databytecounts):
         raise EOFError
+
+
+def _through_pillow(picture: Image.Image, page: Any, indices: bool) -> Pixels:
+    """Pillow turns it upright too."""
+    limits.check_picture(picture.height, picture.width)
+    if page.bitspersample > 8 and page.samplesperpixel > 1:
+        raise InputError(
+            "scan_unreadable",
+            "A TIFF of 16-bit colour is read only uncompressed or deflated. Save it that way.",
+        )
+    pixels = picture_pixels(picture, indices)
+    if page.photometric == PHOTOMETRIC.MINISWHITE and page.bitspersample > 8:
+        return np.asarray(2**page.bitspersample - 1 - pixels)
+    return pixels
+
+
+def _pixels(page: Any, indices: bool) -> Pixels:
     pixels: Pixels = page.asarray(maxworkers=1)
     if page.axes.startswith("S"):
         pixels = np.moveaxis(pixels, 0, -1)
@@ -68,7 +93,7 @@ def _pixels(page: Any, indices: bool) -> Pixels:
         return np.asarray(2**page.bitspersample - 1 - pixels)
     if page.photometric == PHOTOMETRIC.SEPARATED:
         return _converted(pixels[..., :4], "CMYK")
-    if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (6, 7):
+    if page.photometric == PHOTOMETRIC.YCBCR:
         return _converted(pixels, "YCbCr")
     return pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels
 

@@ -33,15 +33,16 @@ def ruler_end(grey: Grey, seen: Survey, box: Box) -> int:
     for margin in (grey[:, x1:], grey[:, :x0]):
         if margin.shape[1] < 2:
             continue
-        ink = above(cv2.LUT(margin, seen.distance), LEGIBLE)
+        # Light ticks are close to a white margin's level, though far from what they lie on.
+        ink = above(cv2.LUT(margin, seen.distance), LEGIBLE) | above(margin, 3 * LEGIBLE)
         contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        blots = np.array([cv2.boundingRect(c) for c in contours[:2000]]).reshape(-1, 4)
+        blots = np.array([cv2.boundingRect(c) for c in contours[:2000]], int).reshape(-1, 4)
         x, y, width, height = blots[(blots[:, 3] <= rows / 80) & (blots[:, 2] <= columns / 30)].T
         # Long and short ticks line up at one end.
         for ends in (x, x + width):
             for end in np.flatnonzero(np.bincount(ends) >= _LEAST_TICKS - 1):
                 ticks = np.unique((y + height // 2)[np.abs(ends - end) <= 1])
-                y1 = max(y1, _last_tick(ticks[ticks >= y0 - rows / 50], y0, rows))
+                y1 = max(y1, _last_tick(ticks[ticks >= y0 - rows / 10], y0, rows))
     return y1
 
 
@@ -51,5 +52,9 @@ def _last_tick(ticks: Grey, top: int, rows: int) -> int:
     gaps = np.diff(ticks)
     even = np.abs(gaps - gaps[0]) <= 2
     count = len(gaps) if even.all() else int(even.argmin())
-    starts_at_top = abs(ticks[0] - top) <= rows / 50 or abs(ticks[0] - gaps[0] - top) <= 3
-    return int(ticks[count]) + 1 if starts_at_top and count >= _LEAST_TICKS - 1 else 0
+    starts_at_top = abs(ticks[0] - top) <= rows / 10 or abs(ticks[0] - gaps[0] - top) <= 3
+    return (
+        int(ticks[count]) + 1
+        if starts_at_top and count >= _LEAST_TICKS - 1 and gaps[0] > rows / 40
+        else 0
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 from pydicom import uid
 from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders import rle
 from pydicom.pixels.decoders.base import DecodeRunner
 from pydicom.pixels.utils import _get_jpg_parameters
 
@@ -60,10 +61,10 @@ def decode_frame(frame: bytes, runner: DecodeRunner) -> bytes:
 
 
 def _decode_rle(frame: bytes, runner: DecodeRunner) -> bytes:
-    room = bytearray(int(runner.frame_length(unit="bytes")))
-    planes = imagecodecs.dicomrle_decode(frame, runner.pixel_dtype, out=room)
-    runner.set_option("planar_configuration", 1)
-    return bytes(planes)
+    """pydicom's own decoder, which expands whatever it is given."""
+    if len(frame) > 2 * runner.frame_length(unit="bytes") + 1024:
+        raise ValueError("longer than any encoding of the frame")
+    return bytes(rle._decode_frame(frame, runner))
 
 
 for _syntax in DECODER_DEPENDENCIES:

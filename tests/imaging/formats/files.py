@@ -203,6 +203,11 @@ SCANS = {
     "webp": lambda g: picture(g, "WEBP", lossless=True),
     "tiff lzw": lambda g: picture(g, "TIFF", compression="tiff_lzw"),
     "tiff jpeg": lambda g: tiff(rgb(g), compression="jpeg", compressionargs={"level": 98}),
+    "tiff lzw 16 bits": lambda g: tiff(_deep(g, 12), compression="lzw", predictor=True),
+    "tiff packbits turned": lambda g: tiff(
+        np.rot90(g), compression="packbits", extratags=[(274, "H", 1, 6)]
+    ),
+    "tiff deflated": lambda g: tiff(g, compression="zlib", predictor=True, tile=(32, 32)),
     "tiff cmyk": lambda g: picture(rgb(g), "TIFF", "CMYK"),
     "tiff palette": lambda g: picture(Image.fromarray(g).quantize(256), "TIFF"),
     "tiff by plane": lambda g: tiff(np.stack([g] * 3), photometric="rgb", planarconfig="separate"),

@@ -64,6 +64,7 @@ LOOPS = {
     "dicom rle": lambda path: dicom(STEPS, uid.RLELossless),
     "dicom mpeg": _mpeg,
     "tiff": lambda path: files.tiff(STEPS),
+    "tiff lzw": lambda path: files.tiff(STEPS, compression="lzw"),
     "mp4": lambda path: files.video(path / "clip.mp4", STEPS, "mp4v"),
     "avi": lambda path: files.video(path / "clip.avi", STEPS, "MJPG"),
 }
