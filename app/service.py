@@ -1,5 +1,6 @@
 """The running service, apart from HTTP: storage, the workers or their broker, and the routines."""
 
+import gc
 import threading
 from typing import TYPE_CHECKING
 
@@ -69,5 +70,7 @@ class Service:
         for analysis in ANALYSIS_NAMES:
             catalogue.bundled_id(self.storage, analysis)
         warm_up_checks()
+        # What is loaded by now stays, so the collector need not walk it again.
+        gc.freeze()
         self.warm.set()
         self._warming.stopping.set()

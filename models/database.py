@@ -9,10 +9,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, create_engine, event, make_url, select
+from sqlalchemy import URL, Select, bindparam, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
@@ -49,7 +50,8 @@ class Database:
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
             pool_size=8,
-            max_overflow=8,
+            # SQLite is also read from the event loop, which must never wait for a connection.
+            max_overflow=-1 if self.embedded else 8,
             connect_args={"timeout": _WAIT_SECONDS} if self.embedded else {"connect_timeout": 5},
         )
         if self.embedded:
@@ -105,10 +107,16 @@ class Database:
 
 
 def find(session: Session, table: type[Row], id: str) -> Row:
-    row = session.scalar(select(table).where(table.id == id))
+    row = session.scalar(_by_id(table), {"id": id})
     if row is None:
         raise NotFoundError(table.__tablename__.removesuffix("s"))
     return row
+
+
+@cache
+def _by_id(table: type[Listed]) -> Select[Any]:
+    # Building a statement costs more than running it.
+    return select(table).where(table.id == bindparam("id"))
 
 
 def _url(settings: Settings) -> URL:

@@ -13,6 +13,7 @@ from sonomap.models.tables import EventRow, JobRow
 KEPT_FOR = timedelta(days=7)
 PAGE = 500
 
+_INSERT = insert(EventRow).inline()
 # What names a patient is joined in, not logged, so that it goes when the job does.
 _AFTER = (
     select(
@@ -40,7 +41,7 @@ def record(transaction: Transaction, changes: Sequence[tuple[str, str, float]]) 
         for id, status, progress in changes
     ]
     if rows:
-        transaction.connection().execute(insert(EventRow), rows)
+        transaction.connection().execute(_INSERT, rows)
 
 
 def after(session: Session, last: int) -> Sequence[Any]:

@@ -8,13 +8,14 @@ failed | cancelled -> queued, on a retry
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Update, bindparam, insert, select, update
 
 from sonomap.models import events
 from sonomap.models.database import Database, Transaction, find
-from sonomap.models.errors import ConflictError
+from sonomap.models.errors import ConflictError, NotFoundError
 from sonomap.models.tables import JobRow, LabelMapRow, ScanRow
 from sonomap.models.vocabulary import Lane, Priority
 
@@ -42,6 +43,8 @@ _HELD = update(JobRow).where(
     JobRow.attempt == bindparam("held_attempt"),
     JobRow.status == "running",
 )
+_KEEP_LABELS = insert(LabelMapRow)
+_READ = select(JobRow.__table__).where(JobRow.__table__.c.id == bindparam("id"))
 _AFRESH = {"status": "queued", "progress": 0.0, "started_at": None, "worker_id": None}
 
 
@@ -52,6 +55,14 @@ def enqueue(transaction: Transaction, jobs: Sequence[JobRow]) -> None:
     transaction.add_all(jobs)
     transaction.flush()
     events.record(transaction, [(job.id, "queued", 0.0) for job in jobs])
+
+
+def read(database: Database, id: str) -> JobRow:
+    """A read-only row with a job's columns, got faster than through a session."""
+    with database.engine.connect() as connection:
+        if (row := connection.execute(_READ, {"id": id}).first()) is None:
+            raise NotFoundError("job")
+    return cast(JobRow, SimpleNamespace(**row._mapping))
 
 
 def has_queued(database: Database, lane: Lane) -> bool:
@@ -86,7 +97,7 @@ def succeed(
     held = _change_held(transaction, job, "succeeded", 1.0, finished_at=transaction.now, **outcome)
     if held and label_maps:
         rows = [{"job_id": job.id, "frame": frame, "png": png} for frame, png in label_maps.items()]
-        transaction.connection().execute(insert(LabelMapRow), rows)
+        transaction.connection().execute(_KEEP_LABELS, rows)
     return held
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Select, delete, exists, insert, select, update
+from sqlalchemy import Select, delete, exists, select, text, update
 
 from sonomap.models.database import OUTAGES, Database, Transaction
 from sonomap.models.errors import SetupError
@@ -20,6 +20,10 @@ from sonomap.models.tables import Base, FileRow, InstallationRow
 _MARKER = "marker"
 _MARKER_TEXT = b"This folder belongs to one sonomap database.\n"
 _AT_ONCE = 200
+_ENTER = text(
+    "INSERT INTO files (sha256, size, released) VALUES (:sha256, :size, :released) "
+    "ON CONFLICT DO NOTHING"
+)
 _UNUSED = [
     ~exists().where(key.parent == FileRow.sha256)
     for table in Base.metadata.sorted_tables
@@ -139,8 +143,8 @@ def release(transaction: Transaction, hashes: Select[Any] | list[str | None]) ->
 
 
 def _enter(transaction: Transaction, sizes: dict[str, int]) -> None:
-    if not sizes:
-        return
-    known = set(transaction.scalars(select(FileRow.sha256).where(FileRow.sha256.in_(sizes))))
-    if new := [{"sha256": key, "size": size} for key, size in sizes.items() if key not in known]:
-        transaction.connection().execute(insert(FileRow), new)
+    if sizes:
+        rows = [
+            {"sha256": sha256, "size": size, "released": False} for sha256, size in sizes.items()
+        ]
+        transaction.connection().execute(_ENTER, rows)

@@ -1,5 +1,6 @@
 """Claims and runs jobs. Celery's processes and the embedded ones each hold one Runner."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -41,6 +42,7 @@ class Runner:
             cv2.setNumThreads(1)
             warm_up()
             threadpool_limits(1)
+            gc.freeze()
             log.info("Worker warm after %.1f s.", time.monotonic() - began)
         self.heartbeat.beat()
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import AfterValidator, Field
 from sqlalchemy.orm import Session
-from starlette.concurrency import run_in_threadpool
 
 from sonomap.app.http.downloads import A_FILE, download, unchanged
 from sonomap.app.http.forms import Form, JsonObject, heavy
@@ -24,7 +23,6 @@ from sonomap.imaging.formats.limits import MAX_FILE_BYTES, MAX_FRAMES, check_cou
 from sonomap.imaging.formats.tables import csv_text
 from sonomap.imaging.options import Options
 from sonomap.models import deletion, lifecycle, listing
-from sonomap.models.database import find
 from sonomap.models.tables import JobRow
 from sonomap.models.vocabulary import ENDED, Kind, Status
 
@@ -173,19 +171,21 @@ def delete_job(id: str, service: TheService) -> None:
 
 
 async def _awaited(service: Service, id: str, wait: float, poll: Request | None = None) -> JobRow:
-    def read() -> JobRow:
-        with service.database.read() as session:
-            return find(session, JobRow, id)
+    async def read() -> JobRow:
+        # SQLite's readers never wait, and one row takes less time than the hop to a thread.
+        if service.database.embedded:
+            return lifecycle.read(service.database, id)
+        return await asyncio.to_thread(lifecycle.read, service.database, id)
 
     if not wait:
-        return await run_in_threadpool(read)
+        return await read()
     clock = asyncio.get_running_loop().time
     deadline = clock() + min(wait, _LONGEST_WAIT)
     conditional = poll if poll and "if-none-match" in poll.headers else None
     # Watching starts before the read, so no change can fall between the two.
     with service.feed.watch(id, every_change=bool(conditional)) as changed:
         while True:
-            job = await run_in_threadpool(read)
+            job = await read()
             news = conditional and not unchanged(conditional, etag(job))
             if news or job.status in ENDED or service.feed.closed or clock() >= deadline:
                 return job

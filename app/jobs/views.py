@@ -32,10 +32,10 @@ def artifact_names(job: JobRow) -> list[str]:
     return job.report["files"] if job.report else list(get_analysis(job.analysis).artifacts)
 
 
-def job_view(job: JobRow) -> Job:
+def job_view(job: JobRow, with_result: bool = True) -> Job:
     return Job(
         **{name: getattr(job, name) for name in _AS_STORED},
-        result=Result.model_validate_json(job.result) if job.result else None,
+        result=Result.model_validate_json(job.result) if job.result and with_result else None,
         artifacts={
             name: f"/v1/jobs/{job.id}/artifacts/{quote(name)}" for name in artifact_names(job)
         },
@@ -48,7 +48,10 @@ def etag(job: JobRow) -> str:
 
 def job_response(job: JobRow, status: int = 200) -> Response:
     headers = {"ETag": etag(job), "Location": f"/v1/jobs/{job.id}"}
-    return Response(job_view(job).model_dump_json(), status, headers, "application/json")
+    # The result is stored as JSON, so a poll need not parse it.
+    rest = job_view(job, with_result=False).model_dump_json(exclude={"result"})
+    body = f'{rest[:-1]},"result":{job.result or "null"}}}'
+    return Response(body, status, headers, "application/json")
 
 
 def table_rows(session: Session, jobs: Sequence[JobRow]) -> list[dict[str, object]]:

@@ -75,7 +75,7 @@ def test_an_embedded_service_from_first_start_to_last(tmp_path):
         overlong = http.post("/v1/jobs?wait=30", files=loop(600)).json()
         assert (overlong["status"], overlong["error"]["code"]) == ("failed", "time_limit")
         service.wait_until_ready()
-        jobs = [http.post("/v1/jobs", files=loop(5)).headers["location"] for _ in range(3)]
+        jobs = [http.post("/v1/jobs", files=tendon()).headers["location"] for _ in range(3)]
         with http.stream("GET", "/v1/events") as stream:
             service.stop("serve")
             stream.read()
