@@ -38,7 +38,8 @@ def work(settings: Settings, id: str, lane: Lane, parent: int, line: socket.sock
         # Scans get the cores first. Any lower, and a busy machine would starve the heartbeat.
         os.nice(4)
         runner.run_next()
-        return
+        # All is committed, and tearing the interpreter down would keep the next study waiting.
+        os._exit(0)
     stop_signals = []
     signal.signal(signal.SIGTERM, lambda number, frame: stop_signals.append(number))
     while not stop_signals:

@@ -36,12 +36,12 @@ class Runner:
         self._storage = storage
         self._id = id
         self._lane = lane
+        # There is one worker to a core, and libraries' spinning threads would take the others'.
+        cv2.setNumThreads(1)
+        threadpool_limits(1)
         if lane == "scans":
             began = time.monotonic()
-            # There is one worker to a core.
-            cv2.setNumThreads(1)
             warm_up()
-            threadpool_limits(1)
             gc.freeze()
             log.info("Worker warm after %.1f s.", time.monotonic() - began)
         self.heartbeat.beat()
