@@ -52,7 +52,7 @@ def analyze_tendon(
     if site:
         scan = replace(scan, details=scan.details.model_copy(update={"site": site}))
     outline = read_mask(mask, scan)
-    return _run(ANALYSIS.check(scan, outline, model or bundled_model("tendon"), options))
+    return ANALYSIS.run(ANALYSIS.check(scan, outline, model or bundled_model("tendon"), options))
 
 
 def _full_params(given: Mapping[str, Any], fitted: Fitted) -> TendonParams:

@@ -89,7 +89,7 @@ def test_a_sweep_equals_the_equations(seed, classes, radius, beta):
     )
     np.testing.assert_array_equal(labels, expected)
     assert changes == expected_changes
-    np.testing.assert_allclose(moments, expected_moments, atol=0.05)
+    np.testing.assert_allclose(moments, expected_moments, atol=3e-4 * inside.sum())
 
 
 def test_the_m_step_gives_the_weighted_mean_and_full_covariance():
