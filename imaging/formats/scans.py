@@ -137,7 +137,7 @@ def _grey_and_colour(pixels: Pixels) -> tuple[Pixels, Pixels | None]:
     if rgb.shape[2] == 4:
         # What is transparent is black, as around any scan.
         alpha, rgb = cv2.extractChannel(rgb, 3), cv2.cvtColor(rgb, cv2.COLOR_RGBA2RGB)
-        if alpha.any() and not alpha.all():
+        if 0 < cv2.countNonZero(alpha) < alpha.size:
             rgb[alpha == 0] = 0
     if rgb.dtype == np.uint8:
         return to_grey(rgb), rgb
@@ -150,7 +150,7 @@ def _unsigned(pixels: Pixels) -> Pixels:
     """As 8 or 16 bits. Whole numbers keep their values if they can."""
     if pixels.dtype in (np.uint8, np.uint16):
         return pixels
-    values: Pixels = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
+    values: Pixels = pixels.astype(np.float64)
     if not np.isfinite(values).all():
         raise InputError("scan_unreadable", "The scan holds NaN or infinity. Replace them with 0.")
     values -= min(values.min(), 0)

@@ -47,7 +47,9 @@ def painted_parts(pixels: Pixels, scan: Scan) -> Parts:
         pixels = _without_alpha(pixels)
     if pixels.shape[2] == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
         pixels = np.ascontiguousarray(pixels[..., :1])
-    if pixels.shape[2] == 1 and (pixels.max() <= _HIGHEST_NUMBER or not np.ptp(pixels)):
+    if pixels.shape[2] == 1 and (
+        pixels.max() <= _HIGHEST_NUMBER or not np.ptp(pixels) or is_numbered(pixels[..., 0])
+    ):
         return numbered_parts(pixels[..., 0], scan)
 
     shades = _shades(pixels)
