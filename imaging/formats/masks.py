@@ -27,7 +27,7 @@ def read_mask(source: Source, scan: Scan, label: str | None = None) -> Mask:
     """The tendon's pixels. `label` picks one of a file's labels, or several with commas."""
     with _parts(source, scan) as parts:
         mask = choose(parts, "" if label is None else str(label)) if parts else None
-    if mask is None or mask.sum() < 5:
+    if mask is None or np.count_nonzero(mask) < 5:
         raise InputError(
             "mask_empty",
             "The mask encloses no area on this frame. Paint the tendon white on black, or outline "

@@ -29,6 +29,10 @@ def is_numbered(pixels: Pixels) -> bool:
 def numbered_parts(pixels: Pixels, scan: Scan) -> Parts:
     """A part for each value but 0. Shares of 1, as a network gives, are cut at a half."""
     scale_between(pixels.shape, scan.pixels.shape)
+    if pixels.dtype.kind == "b":
+        # Pillow stores true as 255, which the kernels would multiply by.
+        inside = pixels.view(np.uint8) > 0
+        return {"1": partial(fitted, inside, scan)} if inside.any() else {}
     if pixels.dtype.kind == "f" and (pixels % 1).any():
         pixels = pixels >= (0.5 if pixels.max() <= 1 else pixels.max() / 2)
     values = [value for value in _values(pixels) if value > 0]

@@ -77,6 +77,12 @@ def test_a_result_survives_json_and_its_params_repeat_it(found):
     np.testing.assert_array_equal(again.labels, found.labels)
 
 
+def test_a_one_bit_mask_from_pillow_is_the_same_mask(found):
+    finding = analyze_tendon(SCAN, np.asarray(Image.fromarray(PHANTOM.mask)))
+    assert finding.result.measurements == found.result.measurements
+    assert shares(finding) == shares(found)
+
+
 def test_no_iterations_is_k_means_alone(found):
     alone = analyze_tendon(SCAN, PHANTOM.mask, iterations=0)
     assert alone.result.proportions == found.result.proportions_kmeans != found.result.proportions
