@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
+from sonomap.app.cli import arguments
+
 
 @click.command()
-@click.argument("datasets", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--param", "params", multiple=True, metavar="NAME=VALUE", help="Of the method.")
+@arguments.datasets
+@arguments.params
 @click.option(
     "--scans",
     type=click.IntRange(2, 500),
@@ -33,24 +36,18 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def compare(
     datasets: tuple[Path, ...],
-    params: tuple[str, ...],
+    params: dict[str, Any],
     scans: int,
     whole_scans: int,
     slow_samples: int,
     as_json: bool,
 ) -> None:
     """Compare the paper's eight bone and skin classifiers, as in its Table 1."""
-    from tqdm import tqdm
-
+    from sonomap.app.cli.batch import read_entries
+    from sonomap.app.cli.progress import progress_bar
     from sonomap.imaging.boneskin.paper import comparison
-    from sonomap.imaging.formats.datasets import read_dataset
 
-    entries = [entry for dataset in datasets for entry in read_dataset(dataset)]
-    values = dict(param.partition("=")[::2] for param in params)
-    with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
-
-        def progress(done: float) -> None:
-            bar.update(done - bar.n)
-
-        report = comparison.compare(entries, values, scans, whole_scans, slow_samples, progress)
+    with progress_bar("Comparing") as progress:
+        entries = read_entries(datasets)
+        report = comparison.compare(entries, params, scans, whole_scans, slow_samples, progress)
     click.echo(json.dumps(report.figures, indent=2) if as_json else report.text)

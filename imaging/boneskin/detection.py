@@ -7,7 +7,7 @@ from sonomap.imaging.analysis import Case, Finding, Labels
 from sonomap.imaging.boneskin.lines import STRUCTURES, Detection, paint
 from sonomap.imaging.boneskin.measurements import measure
 from sonomap.imaging.boneskin.model import NAME, BoneSkinModel
-from sonomap.imaging.boneskin.recipes import Confidence, Threshold
+from sonomap.imaging.boneskin.recipes import Share, Threshold
 from sonomap.imaging.boneskin.tissue import area_side, in_area
 from sonomap.imaging.errors import InputError, validated
 from sonomap.imaging.model_file import Model
@@ -30,7 +30,7 @@ class Params(BaseModel):
     threshold: Threshold | None = Field(
         default=None, description="How likely a point must be for a line to run through it."
     )
-    min_confidence: Confidence | None = Field(
+    min_confidence: Share | None = Field(
         default=None, description="Lines of lower confidence are dropped."
     )
     line_width_px: float | None = Field(

@@ -8,8 +8,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from sonomap.imaging.errors import InputError, validated
 from sonomap.imaging.options import comma_separated
 
+BUNDLED_WIDTHS = 32, 48, 64, 96
+
 Threshold = Annotated[float, Field(ge=0.05, le=0.95)]
-Confidence = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Channels = Annotated[int, Field(ge=16, le=128, multiple_of=16)]
 Level = Annotated[float, Field(ge=0, le=2)]
 Filter = Literal[
@@ -36,14 +38,16 @@ class NetworkRecipe(BaseModel):
 
     method: Literal["network"] = "network"
     start: Literal["bundled", "scratch"] = "bundled"
-    steps: int = Field(default=1500, ge=1, le=200_000)
-    learning_rate: float = Field(default=0.01, gt=0, le=0.1)
+    # None: by the number of scans.
+    steps: int | None = Field(default=None, ge=1, le=200_000)
+    learning_rate: float = Field(default=0.005, gt=0, le=0.1)
     widths: Annotated[
         tuple[Channels, Channels, Channels, Channels], BeforeValidator(comma_separated)
-    ] = (16, 32, 48, 64)
-    synthetic_bone: Confidence = 0.0
-    threshold: Threshold = 0.2
-    min_confidence: Confidence = 0.5
+    ] = BUNDLED_WIDTHS
+    variety: Share = 0.3
+    synthetic_bone: Share = 0.0
+    threshold: Threshold = 0.35
+    min_confidence: Share = 0.5
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
@@ -72,7 +76,7 @@ class PaperRecipe(BaseModel):
     trees: int = Field(default=50, ge=1, le=500)
     max_depth: int = Field(default=20, ge=1, le=64)
     threshold: Threshold = 0.33
-    min_confidence: Confidence = 0.0
+    min_confidence: Share = 0.0
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
@@ -89,8 +93,11 @@ def implied_method(names: Collection[str], otherwise: str) -> str:
 
 def recipe_of(params: Mapping[str, Any], code: str = "params_invalid") -> Recipe:
     method = params.get("method", implied_method(params, "network"))
-    if method == "network":
-        return validated(NetworkRecipe, params, code)
     if method == "paper":
         return validated(PaperRecipe, params, code)
-    raise InputError(code, "method: choose network or paper.")
+    if method != "network":
+        raise InputError(code, "method: choose network or paper.")
+    recipe = validated(NetworkRecipe, params, code)
+    if recipe.start == "bundled" and recipe.widths != BUNDLED_WIDTHS:
+        raise InputError(code, f"widths: any but {BUNDLED_WIDTHS} need start=scratch.")
+    return recipe

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from sonomap.imaging.analysis import Progress
@@ -12,7 +11,7 @@ from sonomap.imaging.boneskin.detection import check_area
 from sonomap.imaging.boneskin.lines import STRUCTURES, Structure, centre_pixels
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats.datasets import Entry
-from sonomap.imaging.formats.labelme import Shape, is_labelme, read_shapes
+from sonomap.imaging.formats.labelme import Shape, is_labelme, read_shapes, shape_parts
 from sonomap.imaging.formats.masks import read_label_map
 from sonomap.imaging.formats.scans import read_scan
 from sonomap.imaging.formats.sources import Source, read_bytes
@@ -21,6 +20,7 @@ from sonomap.imaging.scan import Mask, Scan
 
 # "Bone", "bone_2" and "bone 2" are all bone.
 _LABEL = re.compile(r"\s*(bone|skin|ignore)s?[\s_-]*\d*\s*", re.IGNORECASE)
+_LINES = ("line", "linestrip")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +74,17 @@ def read_examples(entries: Sequence[Entry], progress: Progress) -> Iterator[Exam
 
 
 def read_truth(source: Source, scan: Scan) -> Truth:
-    shape = scan.pixels.shape
     if not isinstance(source, np.ndarray):
         source = read_bytes(source)
         if is_labelme(source):
-            return _drawn(read_shapes(source, scan), shape)
+            return _drawn(read_shapes(source, scan), scan)
     labels = read_label_map(source, scan)
     bands = {structure: labels == label for label, structure in enumerate(STRUCTURES, start=1)}
     centres = {structure: _skeleton(band) for structure, band in bands.items()}
-    return Truth(centres, bands, np.zeros(shape, np.bool_))
+    return Truth(centres, bands, np.zeros(labels.shape, np.bool_))
 
 
-def _drawn(shapes: list[Shape], size: tuple[int, ...]) -> Truth:
+def _drawn(shapes: list[Shape], scan: Scan) -> Truth:
     named: dict[str, list[Shape]] = {name: [] for name in (*STRUCTURES, "ignore")}
     for shape in shapes:
         if match := _LABEL.fullmatch(shape.label):
@@ -97,12 +96,14 @@ def _drawn(shapes: list[Shape], size: tuple[int, ...]) -> Truth:
         raise _unclear(shapes[0])
     centres, bands = {}, {}
     for structure in STRUCTURES:
-        lines = [s.points for s in named[structure] if s.kind in ("line", "linestrip")]
-        centres[structure] = centre_pixels(lines, size)
-        if areas := [s for s in named[structure] if s.kind not in ("line", "linestrip")]:
-            bands[structure] = _filled(areas, size)
+        lines = [s.points for s in named[structure] if s.kind in _LINES]
+        centres[structure] = centre_pixels(lines, scan.pixels.shape)
+        if areas := [s for s in named[structure] if s.kind not in _LINES]:
+            bands[structure] = _filled(areas, scan)
             centres[structure] |= _skeleton(bands[structure])
-    return Truth(centres, bands, _filled(named["ignore"], size))
+    # An outline that was left open still means its inside.
+    ignored = [replace(s, kind="polygon") if s.kind in _LINES else s for s in named["ignore"]]
+    return Truth(centres, bands, _filled(ignored, scan))
 
 
 def _unclear(shape: Shape) -> InputError:
@@ -112,15 +113,9 @@ def _unclear(shape: Shape) -> InputError:
     )
 
 
-def _filled(shapes: list[Shape], size: tuple[int, ...]) -> Mask:
-    canvas = np.zeros(size, np.uint8)
-    for shape in shapes:
-        points = np.rint(shape.points).astype(np.int32)
-        if shape.kind == "rectangle":
-            cv2.rectangle(canvas, points.min(axis=0).tolist(), points.max(axis=0).tolist(), 1, -1)
-        else:
-            cv2.fillPoly(canvas, [points], 1)
-    return canvas.view(np.bool_)
+def _filled(shapes: list[Shape], scan: Scan) -> Mask:
+    parts = shape_parts([replace(shape, label="") for shape in shapes], scan)
+    return parts[""]() if parts else np.zeros(scan.pixels.shape, np.bool_)
 
 
 def _skeleton(band: Mask) -> Mask:

@@ -26,7 +26,7 @@ from sonomap.imaging.boneskin.model import (
     BoneSkinModel,
     Settings,
 )
-from sonomap.imaging.boneskin.network.fitting import first_network, train_network
+from sonomap.imaging.boneskin.network.fitting import train_network
 from sonomap.imaging.boneskin.paper.classifiers import train_forest
 from sonomap.imaging.boneskin.recipes import NetworkRecipe, Recipe, recipe_of
 from sonomap.imaging.boneskin.tissue import area_side
@@ -70,10 +70,7 @@ class Census:
 def check_training(training: Training) -> Recipe | Search:
     if training.search or training.grid is not None:
         return plan_search(training.params, training.grid)
-    recipe = recipe_of(training.params)
-    if isinstance(recipe, NetworkRecipe):
-        first_network(recipe)
-    return recipe
+    return recipe_of(training.params)
 
 
 def train(

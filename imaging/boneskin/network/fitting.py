@@ -17,10 +17,9 @@ from sonomap.imaging.boneskin.network.samples.sample import Sample, source_of
 from sonomap.imaging.boneskin.network.samples.stream import samples
 from sonomap.imaging.boneskin.network.unet import UNet
 from sonomap.imaging.boneskin.recipes import NetworkRecipe
-from sonomap.imaging.errors import InputError
 from sonomap.imaging.registry import bundled_model
 
-BATCH = 6
+_BATCH = 6
 _WARM_UP_STEPS = 30
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.03
@@ -30,28 +29,23 @@ _ADAM_RATE = 0.15
 def train_network(
     examples: Iterable[Example], recipe: NetworkRecipe, progress: Progress
 ) -> dict[str, NDArray[Any]]:
-    network = first_network(recipe)
+    network = _first_network(recipe)
     sources = [source_of(example) for example in examples]
-    stream = samples(sources, recipe.synthetic_bone, np.random.default_rng(recipe.seed))
+    stream = samples(sources, recipe, np.random.default_rng(recipe.seed))
+    steps = recipe.steps or int(np.clip(5 * len(sources), 300, 1500))
     # The matrices are so small that threads only wait for each other.
     with threadpool_limits(1):
-        fit(network, stream, recipe.steps, recipe.learning_rate, progress)
+        fit(network, stream, steps, recipe.learning_rate, progress)
     return network_arrays(network)
 
 
-def first_network(recipe: NetworkRecipe) -> UNet:
+def _first_network(recipe: NetworkRecipe) -> UNet:
     if recipe.start == "scratch":
         return random_network(recipe.widths, np.random.default_rng(recipe.seed))
     model = bundled_model(NAME)
     assert isinstance(model, BoneSkinModel)
     assert isinstance(model.detector, NetworkDetector)
-    bundled = model.detector.network
-    if recipe.widths != bundled.widths:
-        raise InputError(
-            "params_invalid",
-            f"widths: the bundled network's are {bundled.widths}. For others, set start=scratch.",
-        )
-    return UNet(bundled.widths, bundled.parameters.copy())
+    return UNet(recipe.widths, model.detector.network.parameters.copy())
 
 
 def random_network(widths: tuple[int, ...], random: np.random.Generator) -> UNet:
@@ -73,7 +67,7 @@ def fit(
     for step in range(1, steps + 1):
         gradient.parameters[:] = 0
         adjoints = network.adjoint_weights()
-        for _ in range(BATCH):
+        for _ in range(_BATCH):
             sample = next(stream)
             tape: list[tuple[Floats, Floats]] = []
             logits = to_pictures(network.forward(encode(sample.grey, sample.inside), tape))

@@ -24,7 +24,7 @@ def trace(heat: Picture, threshold: float) -> list[tuple[Points, Picture]]:
     """Each line's x, y points from left to right, and the heat along it."""
     path = _best_path(np.ascontiguousarray(heat.T), threshold)
     found = path != _NO_LINE
-    joined = found[1:] & found[:-1] & (np.abs(np.diff(path)) <= _STEEPEST)
+    joined = found[1:] & found[:-1]
     lines = []
     for columns in np.split(np.arange(len(path)), np.flatnonzero(~joined) + 1):
         if len(columns) > 1:

@@ -8,10 +8,18 @@ import numpy as np
 
 from sonomap.imaging.boneskin.network.grid import grid_shape
 from sonomap.imaging.boneskin.network.layers import Floats
-from sonomap.imaging.boneskin.network.samples.sample import FINER, RIDGE, SKIN, Sample, Source
-from sonomap.imaging.boneskin.network.samples.shapes import Random, bell, depths, factor, ramp, wave
+from sonomap.imaging.boneskin.network.samples.sample import BONE, FINER, RIDGE, SKIN, Sample, Source
+from sonomap.imaging.boneskin.network.samples.shapes import (
+    Random,
+    bell,
+    depths,
+    factor,
+    ramp,
+    speckle,
+    wave,
+)
 
-_GEL, _TOP_CUT_OFF = 0.15, 0.12
+_GEL, _TOP_CUT_OFF = 0.18, 0.12
 
 
 def reframed(source: Source, random: Random) -> Sample:
@@ -32,7 +40,8 @@ def reframed(source: Source, random: Random) -> Sample:
     top = random.random()
     gel, cut_off = top < _GEL, top > 1 - _TOP_CUT_OFF
     if gel:
-        y -= np.maximum(random.uniform(0, 0.16) + random.random() * _undulation(random, columns), 0)
+        thickness = 0.35 * deep * random.random() ** 2
+        y -= np.maximum(thickness + random.random() * _undulation(random, columns), 0)
     if cut_off:
         y += random.uniform(0, min(0.2, 1.02 - deep))
     x, y = np.tile(x * width - 0.5, (rows, 1)), y * height - 0.5
@@ -45,6 +54,8 @@ def reframed(source: Source, random: Random) -> Sample:
     if cut_off:
         # Nobody could tell the first rows from skin.
         sample.known[SKIN, :12] = 0
+    # Nor bone from fascia, with no room for its shadow.
+    sample.known[BONE, -14:] *= cv2.dilate(sample.heat[BONE, -14:], np.ones((5, 5))) < 0.05
     if gel:
         _fill_with_gel(sample, y, random)
     return sample
@@ -58,6 +69,10 @@ def _fill_with_gel(sample: Sample, source_rows: Floats, random: Random) -> None:
     """Above the source's first row: darkness, and often the echo of the probe's face."""
     tissue = np.clip(source_rows + 1.5, 0, 1)
     face = bell(depths(len(tissue)) - random.uniform(0, 3), random.uniform(0.5, 1.5))
-    gel = random.uniform(0, 0.06) + (random.random() < 0.6) * random.uniform(0.1, 0.9) * face
+    gel = random.uniform(0, 0.06) * speckle(random, tissue.shape) ** 2
+    gel += (random.random() < 0.6) * random.uniform(0.1, 0.9) * face
     sample.grey = tissue * sample.grey + (1 - tissue) * gel
+    if random.random() < 0.2:
+        # As above a curved probe.
+        sample.inside *= tissue
     sample.heat *= bell(np.minimum(source_rows, 0), FINER * RIDGE)

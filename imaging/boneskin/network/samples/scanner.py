@@ -4,7 +4,15 @@ import cv2
 import numpy as np
 
 from sonomap.imaging.boneskin.network.samples.sample import Sample
-from sonomap.imaging.boneskin.network.samples.shapes import Random, factor, field, ramp, speckle
+from sonomap.imaging.boneskin.network.samples.shapes import (
+    Random,
+    bell,
+    depths,
+    factor,
+    field,
+    ramp,
+    speckle,
+)
 
 
 def rescan(sample: Sample, random: Random) -> None:
@@ -24,13 +32,36 @@ def rescan(sample: Sample, random: Random) -> None:
         grey += noise_floor * speckle(random, shape)
     if random.random() < 0.25:
         grey = np.minimum(grey, random.uniform(0.55, 1) * grey.max())
+    if random.random() < 0.25:
+        grey = np.maximum(grey - random.uniform(0, 0.5) * grey.mean(), 0)
     sample.grey = grey * sample.inside
-    if random.random() < 0.15:
-        _add_margins(sample, random)
 
 
-def _add_margins(sample: Sample, random: Random) -> None:
-    width = int(random.integers(2, sample.grey.shape[1] // 6))
-    for side in (np.s_[..., :width], np.s_[..., -width:]):
-        if random.random() < 0.7:
-            sample.grey[side] = sample.heat[side] = 0
+def add_margins(sample: Sample, random: Random) -> None:
+    """Black at the sides, straight or as beside a trapezoid, and not always known to be outside."""
+    rows, columns = sample.grey.shape
+    slant = random.uniform(0, 0.25) * (random.random() < 0.4) * (rows - depths(rows))
+    aside = np.arange(columns) - np.minimum(random.uniform(2, columns / 6) + slant, columns / 3)
+    kept = (aside > 0) & ((aside[:, ::-1] > 0) | (random.random() < 0.4))
+    kept = kept[:, :: random.choice([-1, 1])]
+    sample.grey *= kept
+    sample.heat *= kept
+    if random.random() < 0.5:
+        sample.inside *= kept
+
+
+def lift_probe(sample: Sample, random: Random) -> None:
+    """Where the probe meets air it shows its own face again and again, and nothing else."""
+    rows, columns = sample.grey.shape
+    reach = 2 * columns if random.random() < 0.1 else random.uniform(5, 0.35 * columns)
+    lifted = np.clip((reach - np.arange(columns, dtype=np.float32)) / random.uniform(3, 14), 0, 1)
+    lifted = lifted[:: random.choice([-1, 1])]
+    period, y = random.uniform(5, 14), depths(rows)
+    rings = bell(
+        (y + period / 2 - random.uniform(0, 3)) % period - period / 2, random.uniform(0.6, 1.5)
+    )
+    rings *= max(random.uniform(-0.2, 0.9), 0) * np.exp(-np.minimum(y / random.uniform(4, 25), 15))
+    sample.grey += lifted * (rings - sample.grey)
+    sample.heat *= lifted < 0.6
+    sample.known[:, :, lifted > 0.3] = 0
+    sample.known[:, :, lifted > 0.9] = 1

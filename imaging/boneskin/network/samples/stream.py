@@ -2,24 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 
-from sonomap.imaging.boneskin.network.samples import anatomy
+from sonomap.imaging.boneskin.network.samples import anatomy, scanner
 from sonomap.imaging.boneskin.network.samples.framing import reframed
 from sonomap.imaging.boneskin.network.samples.sample import Sample, Source
-from sonomap.imaging.boneskin.network.samples.scanner import rescan
 from sonomap.imaging.boneskin.network.samples.shapes import Random
+from sonomap.imaging.boneskin.recipes import NetworkRecipe
+
+_CHANGES = (
+    (anatomy.add_cartilage, 0.12),
+    (anatomy.add_fascia, 0.4),
+    (anatomy.add_fluid, 0.25),
+    (anatomy.add_haze, 0.2),
+    (scanner.lift_probe, 0.1),
+    (scanner.rescan, 1.0),
+    (scanner.add_margins, 0.15),
+)
 
 
-def samples(sources: Sequence[Source], synthetic_bone: float, random: Random) -> Iterator[Sample]:
-    """`synthetic_bone` is how often a bone is painted into a scan that has none."""
+def samples(sources: Sequence[Source], recipe: NetworkRecipe, random: Random) -> Iterator[Sample]:
     while True:
         for index in random.permutation(len(sources)):
             source = sources[index]
             sample = reframed(source, random)
-            if random.random() < synthetic_bone * (0.3 if source.has_bone else 1):
+            if random.random() < recipe.synthetic_bone * (0.3 if source.has_bone else 1):
                 anatomy.add_bone(sample, random)
-            if random.random() < 0.3:
-                anatomy.add_fascia(sample, random)
-            if random.random() < 0.4:
-                anatomy.add_haze(sample, random)
-            rescan(sample, random)
+            for change, odds in _CHANGES:
+                if random.random() < odds * recipe.variety:
+                    change(sample, random)
             yield sample

@@ -1,0 +1,144 @@
+"""The figures of the bone and skin model card. Name the parts to run: unseen stable site folds."""
+
+import resource
+import sys
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from benchmarks.harness import DATA, use_one_core
+from sonomap.imaging import detect_bone_skin, read_dataset, read_scan
+from sonomap.imaging.analysis import Training, no_progress
+from sonomap.imaging.boneskin.learning.evaluation import evaluate
+from sonomap.imaging.boneskin.learning.examples import read_examples
+from sonomap.imaging.boneskin.learning.scores import line_scores, overall, tolerance_px
+from sonomap.imaging.boneskin.learning.text_table import text_table
+from sonomap.imaging.boneskin.learning.training import train
+from sonomap.imaging.boneskin.lines import STRUCTURES, centre_pixels
+from sonomap.imaging.boneskin.tissue import in_area
+from sonomap.imaging.registry import bundled_model
+
+FOLDS = 3
+SHOWN = (
+    "scans",
+    "bone_line_f1",
+    "bone_dice",
+    "skin_line_f1",
+    "false_bone_scans",
+    "scans_without_bone",
+)
+
+
+def dataset(name):
+    """With the scan area as sonomap finds it."""
+    return [replace(entry, area=None) for entry in read_dataset(DATA / "bone" / name)]
+
+
+def scored(entries, model):
+    return evaluate(entries, model, no_progress).figures["scans"]
+
+
+def show(rows_by_name):
+    totals = {name: overall(rows) for name, rows in rows_by_name.items()}
+    rows = [{"set": name} | {key: total[key] for key in SHOWN} for name, total in totals.items()]
+    print(text_table(rows), flush=True)
+
+
+def crops_without_bone(name):
+    """What lies above and beside the labelled bone, where enough does."""
+    for example in read_examples(dataset(name), no_progress):
+        pixels = example.scan.pixels
+        x, y, width, _ = cv2.boundingRect(example.truth.bands["bone"].view(np.uint8))
+        above, left = pixels[: max(y - 35, 0)], pixels[:400, : max(x - 40, 0)]
+        right = pixels[:400, x + width + 40 :]
+        yield from (crop.copy() for crop in (above, left, right) if min(crop.shape) >= 170)
+
+
+def unseen():
+    model = bundled_model("bone-skin")
+    show({name: scored(dataset(name), model) for name in ("knee", "expert-test", "expert-train")})
+    for name in ("expert-test", "expert-train"):
+        found = [detect_bone_skin(read_scan(crop)) for crop in crops_without_bone(name)]
+        false = sum(bool(finding.result.lines["bone"]) for finding in found)
+        print(f"{name}: a false bone line in {false} of {len(found)} crops without bone")
+
+
+def changes(pixels):
+    """Each harmless change: its pixels, and the way back from its points to the original's."""
+    rows, columns = pixels.shape
+    gel = np.random.default_rng(0).integers(0, 8, (rows // 6, columns), np.uint8)
+    gel[:2] = 120
+    screen = np.pad(pixels, ((70, 90), (110, 130)))
+    cv2.putText(screen, "DOE JANE  12L  4.0 cm", (20, 35), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 2)
+    jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+    twice = cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return {
+        "gain x0.6": (cv2.convertScaleAbs(pixels, alpha=0.6), np.asarray),
+        "gain x1.4, clipped": (cv2.convertScaleAbs(pixels, alpha=1.4), np.asarray),
+        "JPEG quality 75": (cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), np.asarray),
+        "twice the size": (twice, lambda points: (points - 0.5) / 2),
+        "half the size": (half, lambda points: points * 2 + 0.5),
+        "mirrored": (pixels[:, ::-1].copy(), lambda points: np.abs(points - (columns - 1, 0))),
+        "on a screen with text": (screen, lambda points: points - (110, 70)),
+        "under gel": (np.vstack([gel, pixels]), lambda points: points - (0, len(gel))),
+    }
+
+
+def found_centres(pixels, shape, back=np.asarray):
+    lines = detect_bone_skin(read_scan(pixels)).result.lines
+    return {s: centre_pixels([back(np.array(line)) for line in lines[s]], shape) for s in lines}
+
+
+def stable():
+    """Line F1 of the lines found after each change, against those found before it."""
+    agreement = {}
+    for example in read_examples(dataset("knee") + dataset("expert-test")[::3], no_progress):
+        pixels = in_area(example.scan, example.scan.pixels).copy()
+        before = found_centres(pixels, pixels.shape)
+        for name, (changed, back) in changes(pixels).items():
+            after = found_centres(changed, pixels.shape, back)
+            for structure in (structure for structure in STRUCTURES if before[structure].any()):
+                f1 = line_scores(after[structure], before[structure], tolerance_px(len(pixels)))[0]
+                agreement.setdefault(name, {}).setdefault(structure, []).append(f1)
+    rows = [
+        {"change": name} | {structure: float(np.mean(f1)) for structure, f1 in scores.items()}
+        for name, scores in agreement.items()
+    ]
+    print(text_table(rows))
+
+
+def site():
+    start, processor = time.perf_counter(), time.process_time()
+    model, _ = train(dataset("expert-train"), Training(), no_progress)
+    print(
+        f"Trained in {time.perf_counter() - start:.0f} s "
+        f"({time.process_time() - processor:.0f} s of one core) and "
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB"
+    )
+    show({"expert-test": scored(dataset("expert-test"), model)})
+
+
+def folds():
+    """The bundled recipe from scratch, scored on subjects that each network never saw."""
+    training = Training(params=bundled_model("bone-skin").settings.recipe.model_dump())
+    sets = {name: dataset(name) for name in ("cadaver", "soft-tissue")}
+    everything = [entry for entries in sets.values() for entry in entries]
+    subjects = sorted({entry.details.subject for entry in everything})
+    rows = {name: [] for name in sets}
+    for fold in range(FOLDS):
+        held = subjects[fold::FOLDS]
+        seen = [entry for entry in everything if entry.details.subject not in held]
+        model, _ = train(seen, training, no_progress)
+        for name, entries in sets.items():
+            rows[name] += scored([e for e in entries if e.details.subject in held], model)
+        print(f"After fold {fold + 1} of {FOLDS}:")
+        show(rows)
+
+
+if __name__ == "__main__":
+    use_one_core()
+    for part in sys.argv[1:] or ["unseen", "stable"]:
+        {"unseen": unseen, "stable": stable, "site": site, "folds": folds}[part]()
