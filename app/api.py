@@ -7,19 +7,37 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from sonomap.app.dashboard import routes as dashboard
+from sonomap.app.deliveries import routes as deliveries
 from sonomap.app.http import manual, problems
 from sonomap.app.http.gate import Gate
 from sonomap.app.jobs import events
 from sonomap.app.jobs import routes as jobs
 from sonomap.app.operations import health, keys, workers
 from sonomap.app.operations.metrics import Metrics
+from sonomap.app.pacs import stow
+from sonomap.app.scans import previews, subjects
 from sonomap.app.scans import routes as scans
-from sonomap.app.scans import subjects
 from sonomap.app.service import Service
 from sonomap.app.studies import datasets, models
+
+_FEATURES = (
+    jobs,
+    events,
+    previews,
+    scans,
+    subjects,
+    datasets,
+    models,
+    stow,
+    deliveries,
+    keys,
+    workers,
+    health,
+    dashboard,
+)
 
 
 def create_app(service: Service) -> FastAPI:
@@ -40,9 +58,8 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.metrics = Metrics(service)
-    for feature in (jobs, events, scans, subjects, datasets, models, keys, workers, health):
+    for feature in _FEATURES:
         app.include_router(feature.router, responses=problems.RESPONSES)
-    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
     problems.handle_errors(app)
     manual.complete(app)
     app.add_middleware(Gate, database=service.database, observe=app.state.metrics.observe_request)

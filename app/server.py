@@ -7,6 +7,7 @@ import sys
 import uvicorn
 
 from sonomap.app.api import create_app
+from sonomap.app.dashboard.demo import demo_settings, start_demo
 from sonomap.app.service import Service
 from sonomap.models.errors import SetupError
 from sonomap.models.settings import Settings
@@ -53,8 +54,9 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def run_server(settings: Settings, host: str, port: int, workers: int | None) -> None:
+def run_server(settings: Settings, host: str, port: int, workers: int | None, demo: bool) -> None:
     set_up_logging()
+    settings = demo_settings(settings) if demo else settings
     with _listen(host, port) as listener:
         service = Service(settings, workers)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -63,6 +65,8 @@ def run_server(settings: Settings, host: str, port: int, workers: int | None) ->
             log.info("The admin key is in %s.", settings.key_file)
             if sys.stdout.isatty():
                 print(f"API key: {service.first_key}")
+        if demo:
+            start_demo(service, url)
         _Server(service, url).run([listener])
 
 

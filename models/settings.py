@@ -1,13 +1,14 @@
 """The SONOMAP_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sonomap.models.errors import SetupError
+from sonomap.models.vocabulary import Role
 
 
 def _listed(value: str | list[str]) -> list[str]:
@@ -27,6 +28,19 @@ class Settings(BaseSettings):
     loop_seconds: PositiveFloat = 3600
     study_seconds: PositiveFloat = 6 * 3600
     lease_seconds: float = Field(default=15, ge=1)
+    job_memory_mb: PositiveInt = 4096
+    retention_days: PositiveFloat | None = None
+    log_format: Literal["text", "json"] = "text"
+
+    requests_per_second: PositiveInt = 5000
+    most_queued: PositiveInt = 200_000
+    most_streams: PositiveInt = 2000
+
+    oidc_issuer: str | None = None
+    oidc_audience: str | None = None
+    oidc_groups_claim: str = "groups"
+    # The provider's groups, and the role that each gives.
+    oidc_roles: dict[str, Role] = {}
 
     @property
     def key_file(self) -> Path:

@@ -11,9 +11,10 @@ import click
     type=click.IntRange(min=0),
     help="Worker processes, where there is no broker.  [default: one a core, at most 4]",
 )
-def serve(host: str, port: int, workers: int | None) -> None:
+@click.option("--demo", is_flag=True, help="Use a data folder of its own, with synthetic scans.")
+def serve(host: str, port: int, workers: int | None, demo: bool) -> None:
     """Run the service."""
     from sonomap.app.server import run_server
     from sonomap.models.settings import read_settings
 
-    run_server(read_settings(), host, port, workers)
+    run_server(read_settings(), host, port, workers, demo)

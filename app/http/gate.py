@@ -23,7 +23,7 @@ from sonomap.models.vocabulary import Role
 log = logging.getLogger(__name__)
 
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
-_OPEN_FOLDERS = ("/static-offline-docs/",)
+_OPEN_FOLDERS = ("/static-offline-docs/", "/static/")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 
 

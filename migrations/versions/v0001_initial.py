@@ -14,6 +14,25 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("caller_id", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("route", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=True),
+        sa.Column("artifact", sa.Text(), nullable=True),
+        sa.Column("status", sa.Integer(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("ix_audit_action_seq", "audit", ["action", "seq"])
+    op.create_index("ix_audit_caller_seq", "audit", ["caller", "seq"])
+    op.create_index("ix_audit_target_seq", "audit", ["target", "seq"])
+    op.create_table(
         "datasets",
         sa.Column("seq", SERIAL, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -58,6 +77,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
         sa.UniqueConstraint("sha256"),
     )
+    op.create_table(
+        "sessions",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("caller_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("key_sha256", sa.Text(), nullable=True),
+        sa.Column("expires_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_index("ix_sessions_expires_at", "sessions", ["expires_at"])
     op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),

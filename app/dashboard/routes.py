@@ -1,0 +1,5 @@
+"""The dashboard's page and files."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,1 @@
+"""Webhooks, and the deliveries to them and to DICOM destinations."""

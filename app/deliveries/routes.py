@@ -1,0 +1,5 @@
+"""/v1/webhooks and /v1/deliveries"""
+
+from fastapi import APIRouter
+
+router = APIRouter()

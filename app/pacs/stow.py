@@ -1,0 +1,5 @@
+"""STOW-RS."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Pictures of scans, and analyses that are not kept."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
