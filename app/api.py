@@ -1,21 +1,25 @@
 """The HTTP API, put together from each feature's routes."""
 
 import asyncio
+import resource
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
+from sonomap.app.access import keys, sessions, trail
+from sonomap.app.access.callers import Callers
+from sonomap.app.access.throttle import Throttle
 from sonomap.app.dashboard import routes as dashboard
 from sonomap.app.deliveries import routes as deliveries
 from sonomap.app.http import manual, problems
 from sonomap.app.http.gate import Gate
 from sonomap.app.jobs import events
 from sonomap.app.jobs import routes as jobs
-from sonomap.app.operations import health, keys, workers
+from sonomap.app.operations import health, workers
 from sonomap.app.operations.metrics import Metrics
 from sonomap.app.pacs import stow
 from sonomap.app.scans import previews, subjects
@@ -34,17 +38,29 @@ _FEATURES = (
     stow,
     deliveries,
     keys,
+    sessions,
+    trail,
     workers,
     health,
     dashboard,
 )
 
 
+def _allow_open_files() -> None:
+    """The usual allowance of 1,024 is under the limit on open streams."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(10_240, most % 2**63)), most))
+
+
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        _allow_open_files()
         service.start()
+        app.state.trail.writer.start()
         yield
+        await asyncio.to_thread(app.state.trail.close)
         await asyncio.to_thread(service.stop)
 
     app = FastAPIOffline(
@@ -58,11 +74,19 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.metrics = Metrics(service)
+    app.state.callers = Callers(service.storage)
+    app.state.trail = trail.Trail(service.storage)
     for feature in _FEATURES:
         app.include_router(feature.router, responses=problems.RESPONSES)
     problems.handle_errors(app)
     manual.complete(app)
-    app.add_middleware(Gate, database=service.database, observe=app.state.metrics.observe_request)
+    app.add_middleware(
+        Gate,
+        callers=app.state.callers,
+        throttle=Throttle(service.storage.settings),
+        trail=app.state.trail,
+        observe=app.state.metrics.observe_request,
+    )
     if origins := service.storage.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -83,6 +83,17 @@ class Database:
             self._turn.release()
         self.on_commit()
 
+    def empty_log(self) -> None:
+        """SQLite overwrites deleted rows in its file, but its log would go on holding them."""
+        if self.embedded:
+            with self._turn, self.engine.connect() as connection:
+                # A long read, such as a backup, must not hold up writers; the next call makes good.
+                connection.exec_driver_sql("PRAGMA busy_timeout=250")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout={_WAIT_SECONDS * 1000}")
+
     def now(self) -> datetime:
         if self.embedded:
             return datetime.now(UTC)

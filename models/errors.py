@@ -14,3 +14,7 @@ class ConflictError(SonomapError):
 
 class SetupError(SonomapError):
     """The service cannot start as it is set up."""
+
+
+class BusyError(SonomapError):
+    """Past a stated limit of load. The same request may succeed shortly."""

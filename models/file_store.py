@@ -72,11 +72,15 @@ class FolderStore:
 def open_file_store(settings: Settings, installation: str) -> FileStore:
     """Each database has a part of its own, so that it never removes another's files."""
     url = settings.storage_url or str(settings.data_dir / "files")
+    if url.startswith("s3://"):
+        from sonomap.models.s3_store import S3Store
+
+        return S3Store(f"{url.rstrip('/')}/{installation}")
     folder = url.removeprefix("file://")
     if "://" in folder:
         raise SetupError(
             "setting_invalid",
-            "SONOMAP_STORAGE_URL must be a folder (file:///PATH), or unset for the data folder.",
+            "SONOMAP_STORAGE_URL must be s3://BUCKET/PREFIX, file:///PATH, or unset.",
         )
     return FolderStore(Path(folder).absolute() / installation)
 

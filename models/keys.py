@@ -28,7 +28,7 @@ def create(database: Database, name: str, role: Role) -> tuple[KeyRow, str]:
         taken = transaction.scalar(select(KeyRow.id).where(KeyRow.name == name, _ACTIVE))
         if taken or name == FIRST_KEY_NAME:
             raise ConflictError("key_name_taken", "That name is taken. Choose another.")
-        row = KeyRow(name=name, role=role, sha256=_hash(key), created_at=transaction.now)
+        row = KeyRow(name=name, role=role, sha256=hashed(key), created_at=transaction.now)
         transaction.add(row)
     return row, key
 
@@ -50,7 +50,7 @@ def in_force(database: Database) -> Sequence[KeyRow]:
 
 def look_up(database: Database, key: str) -> KeyRow | None:
     with database.read() as session:
-        return session.scalar(select(KeyRow).where(KeyRow.sha256 == _hash(key), _ACTIVE))
+        return session.scalar(select(KeyRow).where(KeyRow.sha256 == hashed(key), _ACTIVE))
 
 
 def first_key(settings: Settings) -> str:
@@ -73,11 +73,11 @@ def first_key(settings: Settings) -> str:
 def install_first(database: Database, key: str) -> None:
     """A new first key replaces the one before it. One that was revoked by hand stays revoked."""
     with database.write() as transaction:
-        if transaction.scalar(select(KeyRow.id).where(KeyRow.sha256 == _hash(key))):
+        if transaction.scalar(select(KeyRow.id).where(KeyRow.sha256 == hashed(key))):
             return
         row = transaction.scalar(select(KeyRow).where(KeyRow.name == FIRST_KEY_NAME, _ACTIVE))
         row = row or KeyRow(name=FIRST_KEY_NAME, role="admin")
-        row.sha256, row.created_at = _hash(key), transaction.now
+        row.sha256, row.created_at = hashed(key), transaction.now
         transaction.add(row)
 
 
@@ -85,6 +85,6 @@ def _new_key() -> str:
     return f"sonomap_{secrets.token_urlsafe(32)}"
 
 
-def _hash(key: str) -> str:
+def hashed(key: str) -> str:
     # A key is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(key.encode()).hexdigest()

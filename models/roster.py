@@ -35,6 +35,14 @@ def alive(storage: Storage) -> Sequence[WorkerRow]:
         return session.scalars(recent.order_by(WorkerRow.started_at)).all()
 
 
+def silent(storage: Storage) -> Sequence[WorkerRow]:
+    """This machine's workers that have missed their heartbeats."""
+    since = storage.database.now() - timedelta(seconds=storage.settings.lease_seconds)
+    here = WorkerRow.host == socket.gethostname()
+    with storage.database.read() as session:
+        return session.scalars(select(WorkerRow).where(here, WorkerRow.seen_at <= since)).all()
+
+
 def prune(transaction: Transaction) -> None:
     long_gone = WorkerRow.seen_at < transaction.now - timedelta(hours=1)
     transaction.execute(delete(WorkerRow).where(long_gone))

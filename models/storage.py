@@ -13,7 +13,7 @@ from sqlalchemy import Select, delete, exists, select, text, update
 
 from sonomap.models.database import OUTAGES, Database, Transaction
 from sonomap.models.errors import SetupError
-from sonomap.models.file_store import open_file_store
+from sonomap.models.file_store import FileStore, open_file_store
 from sonomap.models.settings import Settings
 from sonomap.models.tables import Base, FileRow, InstallationRow
 
@@ -51,8 +51,8 @@ class Storage:
         self.settings = settings
         self.database = database or Database(settings)
         with self.database.read() as session:
-            installation = session.scalars(select(InstallationRow.id)).one()
-        self.files = open_file_store(settings, installation)
+            self.installation = session.scalars(select(InstallationRow.id)).one()
+        self.files = open_file_store(settings, self.installation)
 
     def read(self, sha256: str) -> bytes:
         with self.files.local(sha256) as path:
@@ -77,16 +77,21 @@ class Storage:
     def collect(self) -> None:
         """Remove the released files that nothing uses. Safe to repeat after a crash."""
         waiting = select(FileRow.sha256).where(FileRow.released == True).limit(_AT_ONCE)  # noqa: E712
+        released = False
         while True:
             with self.database.read() as session:
-                if not (hashes := session.scalars(waiting).all()):
-                    return
+                hashes = session.scalars(waiting).all()
+            if not hashes:
+                break
+            released = True
             these = FileRow.sha256.in_(hashes)
             with self.database.write() as transaction:
                 unused = delete(FileRow).where(these, *_UNUSED).returning(FileRow.sha256)
                 for sha256 in transaction.scalars(unused).all():
                     self.files.delete(sha256)
                 transaction.execute(update(FileRow).where(these).values(released=False))
+        if released:
+            self.database.empty_log()
 
     def remove_strays(self, age_seconds: float = 3600) -> None:
         """Remove what a crash left in the store between writing a file and committing its row."""
@@ -113,12 +118,12 @@ class Storage:
 
     def begin_files(self) -> None:
         if not self.sees_files():
-            self.files.put(_MARKER, _MARKER_TEXT)
+            mark(self.files)
 
     def takes_files(self) -> bool:
         """Raises OSError if the store is full or read-only."""
         if present := self.files.exists(_MARKER):
-            self.files.put(_MARKER, _MARKER_TEXT)
+            mark(self.files)
         return present
 
     def _put(self, contents: Iterable[Content]) -> None:
@@ -132,6 +137,11 @@ class Storage:
                 known = select(FileRow.sha256).where(FileRow.sha256.in_(keys))
                 for key in set(keys).difference(transaction.scalars(known)):
                     self.files.delete(key)
+
+
+def mark(files: FileStore) -> None:
+    """Make it known as the store of its database."""
+    files.put(_MARKER, _MARKER_TEXT)
 
 
 def release(transaction: Transaction, hashes: Select[Any] | list[str | None]) -> None:

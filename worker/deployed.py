@@ -4,6 +4,9 @@ import logging
 import os
 import socket
 import time
+from contextlib import suppress
+
+import psutil
 
 from sonomap.models import roster
 from sonomap.models.schema import open_database
@@ -11,8 +14,31 @@ from sonomap.models.settings import Settings
 from sonomap.models.storage import Storage
 from sonomap.worker.broker import celery_app
 from sonomap.worker.pool import Pool
+from sonomap.worker.routine import Routine
 
 log = logging.getLogger(__name__)
+
+
+class _FrozenProcesses:
+    """Celery replaces a process that dies, but would wait for ever on one that has frozen."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._strikes: dict[str, int] = {}
+
+    def end(self) -> None:
+        # After an outage every worker looks silent, until its next beat.
+        before, self._strikes = self._strikes, {}
+        ours = {child.pid: child for child in psutil.Process().children()}
+        silent = [row for row in roster.silent(self._storage) if row.pid in ours]
+        self._strikes = {row.id: before.get(row.id, 0) + 1 for row in silent}
+        for row in silent:
+            if self._strikes[row.id] > self._storage.settings.lease_seconds / 5 + 1:
+                with suppress(psutil.Error):
+                    # In a restarted container, an old row's pid may be a new process's.
+                    if ours[row.pid].create_time() < row.started_at.timestamp() + 1:
+                        log.warning("Worker %s is frozen.", row.id)
+                        ours[row.pid].kill()
 
 
 def run_workers(settings: Settings, count: int) -> int:
@@ -28,6 +54,8 @@ def run_workers(settings: Settings, count: int) -> int:
     os.environ.setdefault("C_FORCE_ROOT", "1")
     studies = Pool(storage, size=0)
     studies.start()
+    watch = Routine("watch", _FrozenProcesses(storage).end, every=1)
+    watch.start()
     try:
         worker = app.Worker(
             concurrency=count,
@@ -38,6 +66,7 @@ def run_workers(settings: Settings, count: int) -> int:
         )
         worker.start()
     finally:
+        watch.stop()
         studies.stop()
     return worker.exitcode or 0
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NoReturn
 
+import psutil
+
 from sonomap.models import lifecycle, roster
 from sonomap.models.database import OUTAGES
 from sonomap.models.storage import Storage
@@ -47,6 +49,7 @@ class Heartbeat:
         self.claim: Claim | None = None
         self.lease = timedelta(seconds=storage.settings.lease_seconds)
         self._database = storage.database
+        self._most_megabytes = storage.settings.job_memory_mb
         self._id = id
         self._lane = lane
         self._parent = parent
@@ -92,12 +95,21 @@ class Heartbeat:
                 f"The job ran past its limit of {claim.limit_seconds:g} s. Use a smaller input "
                 "or lighter parameters, or ask the operator to raise the limit."
             )
-            with self._database.write() as transaction:
-                lifecycle.fail(transaction, claim.job, "time_limit", detail)
-            self._abandon(f"job {claim.job.id} ran past its time limit")
+            self._stop_job(claim, "time_limit", detail)
+        if claim and psutil.Process().memory_info().rss > self._most_megabytes * 2**20:
+            detail = (
+                f"The job took more than {self._most_megabytes} MB of memory. Use a smaller "
+                "input, or ask the operator to raise the limit."
+            )
+            self._stop_job(claim, "memory_limit", detail)
         slow = claim and now - claim.began > _TICK_SECONDS
         if slow or now - self._last_beat > self.lease.total_seconds() / 5:
             self.beat(claim)
+
+    def _stop_job(self, claim: Claim, code: str, detail: str) -> NoReturn:
+        with self._database.write() as transaction:
+            lifecycle.fail(transaction, claim.job, code, detail)
+        self._abandon(f"job {claim.job.id} failed with {code}")
 
     def _abandon(self, reason: str) -> NoReturn:
         """Compiled code cannot be interrupted, so the process ends and is replaced."""

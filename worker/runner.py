@@ -17,6 +17,7 @@ from sonomap.models.tables import JobRow
 from sonomap.models.vocabulary import Lane
 from sonomap.worker.analyses import run_analysis
 from sonomap.worker.heartbeat import Claim, Heartbeat
+from sonomap.worker.logs import about_job
 from sonomap.worker.outcome import ClaimLapsedError
 from sonomap.worker.studies import run_study
 
@@ -55,7 +56,8 @@ class Runner:
             with database.write() as transaction:
                 job = lifecycle.claim(transaction, self._lane, self._id, self.heartbeat.lease)
             if job:
-                self._run(job)
+                with about_job(job.id):
+                    self._run(job)
             return job is not None
         except OUTAGES as error:
             # The lease runs out, and the sweeper queues the job again.
@@ -69,25 +71,27 @@ class Runner:
         work = run_analysis if job.kind == "analysis" else run_study
         try:
             work(self._storage, job, claim.report).commit(self._storage, job)
-            log.info("Job %s succeeded in %.0f ms.", job.id, (time.monotonic() - claim.began) * 1e3)
+            log.info("Succeeded in %.0f ms.", (time.monotonic() - claim.began) * 1e3)
         except ClaimLapsedError:
-            log.info("Job %s is no longer this worker's.", job.id)
+            log.info("No longer this worker's.")
         except SonomapError as error:
             self._fail(job, error.code, error.detail)
         except FileNotFoundError:
             detail = "A file of the job is not in the file store. Restore it, or submit it again."
             self._fail(job, "file_lost", detail)
+        except MemoryError:
+            self._fail(job, "memory_limit", "The job ran out of memory. Use a smaller input.")
         except OUTAGES:
             raise
         except Exception:
-            log.exception("Job %s met a fault.", job.id)
+            log.exception("Met a fault.")
             detail = "sonomap met a fault of its own. Report it, with the worker's log of this job."
             self._fail(job, "internal_error", detail)
 
     def _fail(self, job: JobRow, code: str, detail: str) -> None:
         with self._storage.database.write() as transaction:
             if lifecycle.fail(transaction, job, code, detail):
-                log.info("Job %s failed: %s.", job.id, code)
+                log.info("Failed: %s.", code)
 
     def _time_limit(self, job: JobRow) -> float:
         settings = self._storage.settings

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
-from sonomap.models import deletion, events, lifecycle, roster
+from sonomap.models import audit, deletion, events, lifecycle, roster
+from sonomap.models.errors import NotFoundError
 from sonomap.models.storage import Storage
-from sonomap.models.tables import DatasetRow, JobRow
+from sonomap.models.tables import DatasetRow, JobRow, ScanRow
+from sonomap.models.vocabulary import ENDED
 
 log = logging.getLogger(__name__)
 
@@ -40,3 +43,25 @@ def tidy(storage: Storage) -> None:
     for id in datasets:
         deletion.delete_dataset(storage, id)
     storage.remove_strays()
+    if storage.settings.retention_days:
+        _expire(storage, timedelta(days=storage.settings.retention_days))
+
+
+def _expire(storage: Storage, retention: timedelta) -> None:
+    """Delete the scans that nothing has happened to for that long, unless they are in a dataset."""
+    cut_off = storage.database.now() - retention
+    in_use = (JobRow.updated_at >= cut_off) | JobRow.status.not_in(ENDED)
+    expired = select(ScanRow.id).where(
+        ScanRow.created_at < cut_off,
+        ScanRow.dataset_id.is_(None),
+        ~exists().where(JobRow.scan_id == ScanRow.id, in_use),
+    )
+    with storage.database.read() as session:
+        ids = session.scalars(expired).all()
+    for id in ids:
+        with storage.database.write() as transaction:
+            if not transaction.scalar(expired.where(ScanRow.id == id)):
+                continue
+            audit.record(transaction, "retention", "delete", "/v1/scans/{id}", id)
+        with suppress(NotFoundError):
+            deletion.delete_scan(storage, id)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from sonomap.app.cli.analyze import analyze
+from sonomap.app.cli.backup import backup, restore
 from sonomap.app.cli.compare import compare
 from sonomap.app.cli.evaluate import evaluate
 from sonomap.app.cli.keys import keys
@@ -32,7 +33,20 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[analyze, compare, evaluate, keys, migrate, sample, serve, submit, train, worker],
+    commands=[
+        analyze,
+        backup,
+        compare,
+        evaluate,
+        keys,
+        migrate,
+        restore,
+        sample,
+        serve,
+        submit,
+        train,
+        worker,
+    ],
 )
 @click.version_option(package_name="sonomap")
 def main() -> None:

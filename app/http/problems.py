@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from sonomap.app.schemas import Problem
 from sonomap.imaging.errors import InputError, SonomapError, TooLargeError
 from sonomap.models.database import OUTAGES
-from sonomap.models.errors import ConflictError, NotFoundError
+from sonomap.models.errors import BusyError, ConflictError, NotFoundError
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,8 @@ def problem_for(error: Exception) -> Response:
         case RequestError():
             headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
             return _problem(error.status, error.code, error.detail, headers)
+        case BusyError():
+            return _problem(429, error.code, error.detail, {"Retry-After": "1"})
         case SonomapError():
             status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 503)
             return _problem(status, error.code, error.detail)

@@ -6,7 +6,7 @@ from sonomap.app.http.needs import ADMIN, TheService
 from sonomap.app.schemas import Key, KeyOrder, NewKey, Page
 from sonomap.models import keys
 
-router = APIRouter(prefix="/v1/keys", tags=["keys"], dependencies=ADMIN)
+router = APIRouter(prefix="/v1/keys", tags=["access"], dependencies=ADMIN)
 
 
 @router.post("", status_code=201)
