@@ -1,13 +1,22 @@
 """What the API sends and takes as JSON. The server and the client share these, so keep it light."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
 
 from sonomap.imaging.details import Text
 from sonomap.imaging.results import Diagnosis, ModelInfo, Result, Verdict
-from sonomap.models.vocabulary import ENDED, Kind, Lane, Role, Status
+from sonomap.models.vocabulary import (
+    ENDED,
+    DeliveryKind,
+    DeliveryStatus,
+    Kind,
+    Lane,
+    Role,
+    Status,
+    WebhookEvent,
+)
 
 Item = TypeVar("Item")
 Name = Annotated[
@@ -215,6 +224,35 @@ class Key(Reply):
 
 class NewKey(Key):
     key: str = Field(description="Shown only now.")
+
+
+class WebhookOrder(Order):
+    url: HttpUrl = Field(examples=["https://ris.example/sonomap"])
+    events: list[WebhookEvent] = Field(default=list(get_args(WebhookEvent)), min_length=1)
+
+
+class Webhook(Reply):
+    id: str
+    url: str
+    events: list[WebhookEvent]
+    created_at: datetime
+
+
+class NewWebhook(Webhook):
+    secret: str = Field(description="For a Standard Webhooks library. Shown only now.")
+
+
+class Delivery(Reply):
+    id: str
+    job_id: str
+    kind: DeliveryKind
+    destination: str = Field(description="A DICOM destination's name, or a webhook's host.")
+    status: DeliveryStatus = Field(description="`pending` for as long as it is being retried.")
+    attempts: int
+    last_error: str | None
+    next_attempt_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
 
 
 class Worker(Reply):

@@ -6,7 +6,7 @@ from sonomap.models import events
 from sonomap.models.database import Transaction, find
 from sonomap.models.errors import NotFoundError
 from sonomap.models.storage import Storage, release
-from sonomap.models.tables import ArtifactRow, DatasetRow, JobRow, ScanRow
+from sonomap.models.tables import ArtifactRow, DatasetRow, HeldMaskRow, JobRow, ScanRow
 from sonomap.models.trends import WITH_HISTORY
 
 _AT_ONCE = 200
@@ -27,7 +27,9 @@ def delete_scan(storage: Storage, id: str) -> None:
 
 
 def delete_subject(storage: Storage, subject: str) -> None:
-    if not _delete_all_scans(storage, ScanRow.subject == subject):
+    with storage.database.write() as transaction:
+        held = delete_held_masks(transaction, HeldMaskRow.subject == subject)
+    if not _delete_all_scans(storage, ScanRow.subject == subject) and not held:
         raise NotFoundError("subject")
 
 
@@ -55,6 +57,11 @@ def delete_artifacts(transaction: Transaction, jobs: ColumnElement[bool]) -> Non
         transaction.connection().execute(delete(ArtifactRow).where(which))
 
 
+def delete_held_masks(transaction: Transaction, which: ColumnElement[bool]) -> int:
+    release(transaction, select(HeldMaskRow.sha256).where(which))
+    return transaction.connection().execute(delete(HeldMaskRow).where(which)).rowcount
+
+
 def _delete_all_scans(storage: Storage, which: ColumnElement[bool]) -> int:
     """A few at a time, so that other writers get their turns."""
     total, count = 0, _AT_ONCE
@@ -74,6 +81,8 @@ def _delete_scans(transaction: Transaction, which: ColumnElement[bool]) -> int:
         datasets = {scan.dataset_id for scan in scans if scan.dataset_id}
         _delete_jobs(transaction, or_(JobRow.scan_id.in_(ids), JobRow.dataset_id.in_(datasets)))
         release(transaction, [file for scan in scans for file in (scan.sha256, scan.mask_sha256)])
+        if uids := [scan.sop_uid for scan in scans if scan.sop_uid]:
+            delete_held_masks(transaction, HeldMaskRow.sop_uid.in_(uids))
         transaction.connection().execute(delete(ScanRow).where(ScanRow.id.in_(ids)))
     return len(scans)
 

@@ -31,11 +31,7 @@ _AFTER = (
 
 
 def record(transaction: Transaction, changes: Sequence[tuple[str, str, float]]) -> None:
-    """Log each job's id, status and progress.
-
-    Every change of every job passes here, inside the transaction that makes it. Whatever must
-    follow from a job's end, and never be lost, belongs in the same transaction.
-    """
+    """Log each job's id, status and progress, inside the transaction that changes it."""
     rows = [
         {"at": transaction.now, "job_id": id, "status": status, "progress": progress}
         for id, status, progress in changes

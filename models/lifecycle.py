@@ -13,11 +13,12 @@ from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Update, bindparam, insert, select, update
 
-from sonomap.models import events
+from sonomap.imaging.errors import SonomapError
+from sonomap.models import deliveries, events, queue_limit
 from sonomap.models.database import Database, Transaction, find
 from sonomap.models.errors import ConflictError, NotFoundError
 from sonomap.models.tables import JobRow, LabelMapRow, ScanRow
-from sonomap.models.vocabulary import Lane, Priority
+from sonomap.models.vocabulary import ENDED, Lane, Priority
 
 MOST_CRASHES = 3
 
@@ -45,16 +46,26 @@ _HELD = update(JobRow).where(
 )
 _KEEP_LABELS = insert(LabelMapRow)
 _READ = select(JobRow.__table__).where(JobRow.__table__.c.id == bindparam("id"))
+_DICOM = select(ScanRow.id).where(ScanRow.id.in_(bindparam("ids", expanding=True)), ScanRow.dicom)
 _AFRESH = {"status": "queued", "progress": 0.0, "started_at": None, "worker_id": None}
 
 
 def enqueue(transaction: Transaction, jobs: Sequence[JobRow]) -> None:
+    """Raises BusyError if the queue has no room for them."""
+    queue_limit.admit(transaction, len(jobs))
+    dicom = set(transaction.connection().scalars(_DICOM, {"ids": [job.scan_id for job in jobs]}))
     for job in jobs:
-        job.status = "queued"
+        job.status, job.dicom = "queued", job.scan_id in dicom
         job.created_at = job.updated_at = transaction.now
     transaction.add_all(jobs)
     transaction.flush()
     events.record(transaction, [(job.id, "queued", 0.0) for job in jobs])
+
+
+def refuse(transaction: Transaction, job: JobRow, error: SonomapError) -> None:
+    """Fail a job that was just queued, for a sender who cannot be told of the error."""
+    fault = {"code": error.code, "detail": error.detail}
+    _stop(transaction, update(JobRow).where(JobRow.id == job.id), "failed", error=fault)
 
 
 def read(database: Database, id: str) -> JobRow:
@@ -108,7 +119,7 @@ def fail(transaction: Transaction, job: JobRow, code: str, detail: str) -> bool:
 
 def cancel(transaction: Transaction, id: str) -> JobRow:
     unfinished = update(JobRow).where(JobRow.id == id, JobRow.status.in_(("queued", "running")))
-    _change(transaction, unfinished.values(status="cancelled", finished_at=transaction.now))
+    _stop(transaction, unfinished, "cancelled")
     job = find(transaction, JobRow, id)
     if job.status != "cancelled":
         raise ConflictError(
@@ -119,6 +130,7 @@ def cancel(transaction: Transaction, id: str) -> JobRow:
 
 def retry(transaction: Transaction, id: str) -> JobRow:
     stopped = update(JobRow).where(JobRow.id == id, JobRow.status.in_(("failed", "cancelled")))
+    queue_limit.admit(transaction, 1)
     retried = _change(
         transaction, stopped.values(**_AFRESH, crashes=0, error=None, finished_at=None)
     )
@@ -142,10 +154,8 @@ def recover(transaction: Transaction, which: ColumnElement[bool], crashed: bool 
             "memory. Try a smaller input, or check the workers' logs and retry.",
         }
         hopeless = lost.where(JobRow.crashes >= MOST_CRASHES - 1)
-        _change(
-            transaction, hopeless.values(status="failed", error=error, finished_at=transaction.now)
-        )
-    return _change(transaction, lost.values(**_AFRESH, crashes=JobRow.crashes + int(crashed)))
+        _stop(transaction, hopeless, "failed", error=error)
+    return len(_change(transaction, lost.values(**_AFRESH, crashes=JobRow.crashes + int(crashed))))
 
 
 def copy_details(transaction: Transaction, scan: ScanRow) -> None:
@@ -153,14 +163,20 @@ def copy_details(transaction: Transaction, scan: ScanRow) -> None:
     _change(transaction, update(JobRow).where(JobRow.scan_id == scan.id).values(**details))
 
 
-def _change(transaction: Transaction, statement: Update) -> int:
+def _change(transaction: Transaction, statement: Update) -> list[str]:
     statement = statement.values(updated_at=transaction.now)
     returning = statement.returning(JobRow.id, JobRow.status, JobRow.progress)
     changes = [
         (id, status, done) for id, status, done in transaction.connection().execute(returning)
     ]
     events.record(transaction, changes)
-    return len(changes)
+    return [id for id, _, _ in changes]
+
+
+def _stop(transaction: Transaction, jobs: Update, status: str, **values: Any) -> None:
+    stopped = jobs.values(status=status, finished_at=transaction.now, **values)
+    for id in _change(transaction, stopped):
+        deliveries.owe(transaction, id, status, ())
 
 
 def _while_held(transaction: Transaction, job: JobRow, **values: Any) -> bool:
@@ -176,4 +192,6 @@ def _change_held(
     )
     if held:
         events.record(transaction, [(job.id, status, progress)])
+        if status in ENDED:
+            deliveries.owe(transaction, job.id, status, job.destinations or ())
     return held

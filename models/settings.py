@@ -1,14 +1,32 @@
 """The SONOMAP_* environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sonomap.models.errors import SetupError
 from sonomap.models.vocabulary import Role
+
+
+def _ae_title(title: str) -> str:
+    if not re.fullmatch(r"[ -\[\]-~]{1,16}", title := title.strip()):
+        raise ValueError("an AE title is 1 to 16 ASCII characters, without a backslash")
+    return title
+
+
+AeTitle = Annotated[str, AfterValidator(_ae_title)]
 
 
 def _listed(value: str | list[str]) -> list[str]:
@@ -35,6 +53,16 @@ class Settings(BaseSettings):
     requests_per_second: PositiveInt = 5000
     most_queued: PositiveInt = 200_000
     most_streams: PositiveInt = 2000
+
+    dicom_ae_title: AeTitle = "SONOMAP"
+    # AE or AE@address, comma-separated: an AE title may hold a space.
+    dicom_callers: str = ""
+    dicom_routes: Path | None = None
+    dicom_tls_cert: Path | None = None
+    dicom_tls_key: Path | None = None
+    # With it, callers must show a certificate that it has signed.
+    dicom_tls_ca: Path | None = None
+    delivery_hours: PositiveFloat = 72
 
     oidc_issuer: str | None = None
     oidc_audience: str | None = None

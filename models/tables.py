@@ -21,7 +21,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from sonomap.imaging.details import Details
 from sonomap.imaging.results import Diagnosis
-from sonomap.models.vocabulary import Kind, Lane, Role, Status
+from sonomap.models.vocabulary import DeliveryKind, DeliveryStatus, Kind, Lane, Role, Status
 
 # SQLite numbers rows by itself only in a column declared INTEGER.
 Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -56,7 +56,9 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar = {
         datetime: Moment,
         dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON(none_as_null=True),
         **dict.fromkeys((str, Diagnosis, Kind, Lane, Role, Status), Text),
+        **dict.fromkeys((DeliveryKind, DeliveryStatus), Text),
     }
 
 
@@ -196,6 +198,25 @@ class ScanRow(Detailed):
     waiting: Mapped[str | None]
     # False for a scan that came with a job, and so goes with its last job.
     kept: Mapped[bool]
+    dicom: Mapped[bool] = mapped_column(default=False)
+    # Of a scan that came by C-STORE or STOW-RS: its SOP Instance UID, and the Route its rule gave.
+    sop_uid: Mapped[str | None] = mapped_column(index=True)
+    route: Mapped[dict[str, Any] | None]
+
+
+class HeldMaskRow(Base):
+    """A DICOM Segmentation, until the image that it outlines has come."""
+
+    __tablename__ = "held_masks"
+
+    # The image's.
+    sop_uid: Mapped[str] = mapped_column(primary_key=True)
+    # The same for every copy of the segmentation, whatever was edited in its header.
+    identity: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(ForeignKey("files.sha256"), index=True)
+    frame: Mapped[int]
+    subject: Mapped[str | None] = mapped_column(index=True)
+    created_at: Mapped[datetime]
 
 
 class JobRow(Detailed):
@@ -225,6 +246,9 @@ class JobRow(Detailed):
     options: Mapped[dict[str, Any]]
     reference: Mapped[str | None]
     batch: Mapped[str | None]
+    # Whether its scan is DICOM, and where its results are then sent.
+    dicom: Mapped[bool] = mapped_column(default=False)
+    destinations: Mapped[list[str] | None]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     fingerprint: Mapped[str | None]
     # Rises with every claim, and fences out whoever held the job before.
@@ -269,6 +293,41 @@ class EventRow(Base):
     job_id: Mapped[str]
     status: Mapped[str]
     progress: Mapped[float]
+
+
+class WebhookRow(Listed):
+    __tablename__ = "webhooks"
+
+    url: Mapped[str]
+    # What viewers see of the address, whose path may hold a token.
+    host: Mapped[str]
+    events: Mapped[list[str]]
+    secret: Mapped[str]
+
+
+class DeliveryRow(Listed):
+    """A job's results for one DICOM destination, or news of its end for one webhook."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        Index(None, "status", "kind", "receiver", "next_attempt_at"),
+        *(Index(None, name, "seq") for name in ("status", "kind", "job_id")),
+    )
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
+    kind: Mapped[DeliveryKind]
+    # A destination's name or a webhook's id, and how it is shown.
+    receiver: Mapped[str]
+    destination: Mapped[str]
+    event: Mapped[str]
+    status: Mapped[DeliveryStatus]
+    attempts: Mapped[int]
+    last_error: Mapped[str | None]
+    # When it was last asked for, from which the back-off counts.
+    due_since: Mapped[datetime]
+    next_attempt_at: Mapped[datetime | None]
+    lease_until: Mapped[datetime | None]
+    updated_at: Mapped[datetime]
 
 
 class WorkerRow(Base):

@@ -10,6 +10,10 @@ ENDED = frozenset({"succeeded", "failed", "cancelled"})
 Kind = Literal["analysis", "training", "evaluation"]
 Lane = Literal["scans", "studies"]
 
+DeliveryKind = Literal["dicom", "webhook"]
+DeliveryStatus = Literal["pending", "delivered", "failed"]
+WebhookEvent = Literal["job.succeeded", "job.failed", "job.cancelled"]
+
 # Each role may do all that those before it may.
 Role = Literal["viewer", "operator", "admin"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "admin")

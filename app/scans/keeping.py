@@ -35,6 +35,7 @@ def new_scan(
         frames=scan.frames,
         options=reading(options),
         kept=True,
+        dicom=scan.header is not None,
     )
     row.set_details(details.over(scan.details))
     return row

@@ -89,6 +89,18 @@ def upgrade() -> None:
     )
     op.create_index("ix_sessions_expires_at", "sessions", ["expires_at"])
     op.create_table(
+        "webhooks",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("events", sa.JSON(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
+    )
+    op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("host", sa.Text(), nullable=False),
@@ -98,6 +110,19 @@ def upgrade() -> None:
         sa.Column("seen_at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "held_masks",
+        sa.Column("sop_uid", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("frame", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["sha256"], ["files.sha256"]),
+        sa.PrimaryKeyConstraint("sop_uid", "identity"),
+    )
+    op.create_index("ix_held_masks_sha256", "held_masks", ["sha256"])
+    op.create_index("ix_held_masks_subject", "held_masks", ["subject"])
     op.create_table(
         "models",
         sa.Column("seq", SERIAL, nullable=False),
@@ -133,6 +158,9 @@ def upgrade() -> None:
         sa.Column("dataset_id", sa.Text(), nullable=True),
         sa.Column("waiting", sa.Text(), nullable=True),
         sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.Column("dicom", sa.Boolean(), nullable=False),
+        sa.Column("sop_uid", sa.Text(), nullable=True),
+        sa.Column("route", sa.JSON(), nullable=True),
         sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("site", sa.Text(), nullable=True),
         sa.Column("side", sa.Text(), nullable=True),
@@ -146,6 +174,7 @@ def upgrade() -> None:
     op.create_index("ix_scans_dataset_id_seq", "scans", ["dataset_id", "seq"])
     op.create_index("ix_scans_mask_sha256", "scans", ["mask_sha256"])
     op.create_index("ix_scans_sha256", "scans", ["sha256"])
+    op.create_index("ix_scans_sop_uid", "scans", ["sop_uid"])
     op.create_index("ix_scans_subject_seq", "scans", ["subject", "seq"])
     op.create_index("ix_scans_waiting_seq", "scans", ["waiting", "seq"])
     op.create_table(
@@ -165,6 +194,8 @@ def upgrade() -> None:
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("batch", sa.Text(), nullable=True),
+        sa.Column("dicom", sa.Boolean(), nullable=False),
+        sa.Column("destinations", sa.JSON(), nullable=True),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("fingerprint", sa.Text(), nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=False),
@@ -211,6 +242,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "frame", "name"),
     )
     op.create_index("ix_artifacts_sha256", "artifacts", ["sha256"])
+    op.create_table(
+        "deliveries",
+        sa.Column("seq", SERIAL, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("destination", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("due_since", MOMENT, nullable=False),
+        sa.Column("next_attempt_at", MOMENT, nullable=True),
+        sa.Column("lease_until", MOMENT, nullable=True),
+        sa.Column("updated_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
+    )
+    op.create_index("ix_deliveries_job_id_seq", "deliveries", ["job_id", "seq"])
+    op.create_index("ix_deliveries_kind_seq", "deliveries", ["kind", "seq"])
+    op.create_index(
+        "ix_deliveries_status_kind_receiver_next_attempt_at",
+        "deliveries",
+        ["status", "kind", "receiver", "next_attempt_at"],
+    )
+    op.create_index("ix_deliveries_status_seq", "deliveries", ["status", "seq"])
     op.create_table(
         "label_maps",
         sa.Column("job_id", sa.Text(), nullable=False),
