@@ -3,6 +3,7 @@
 import logging
 import socket
 import sys
+from typing import TYPE_CHECKING
 
 import uvicorn
 
@@ -13,13 +14,16 @@ from sonomap.models.errors import SetupError
 from sonomap.models.settings import Settings
 from sonomap.worker.logs import set_up_logging
 
+if TYPE_CHECKING:
+    from sonomap.app.pacs.listener import Listener
+
 log = logging.getLogger(__name__)
 
 _TICKS_A_SECOND = 10
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, service: Service, url: str) -> None:
+    def __init__(self, service: Service, url: str, dicom: "Listener | None") -> None:
         config = uvicorn.Config(
             create_app(service),
             log_config=None,
@@ -34,7 +38,13 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._service = service
         self._url = url
+        self._dicom = dicom
         self._announced = False
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self._dicom and self.started:
+            self._dicom.start()
 
     async def on_tick(self, counter: int) -> bool:
         service = self._service
@@ -50,11 +60,20 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("Stopping. Scans in hand are finished, and the rest stay queued.")
+        if self._dicom:
+            self._dicom.stop()
         self._service.feed.close()
         await super().shutdown(sockets)
 
 
-def run_server(settings: Settings, host: str, port: int, workers: int | None, demo: bool) -> None:
+def run_server(
+    settings: Settings,
+    host: str,
+    port: int,
+    workers: int | None,
+    demo: bool,
+    dicom_address: tuple[str, int] | None = None,
+) -> None:
     set_up_logging()
     settings = demo_settings(settings) if demo else settings
     with _listen(host, port) as listener:
@@ -65,9 +84,14 @@ def run_server(settings: Settings, host: str, port: int, workers: int | None, de
             log.info("The admin key is in %s.", settings.key_file)
             if sys.stdout.isatty():
                 print(f"API key: {service.first_key}")
+        dicom = None
+        if dicom_address:
+            from sonomap.app.pacs import listener as pacs
+
+            dicom = pacs.Listener(service, *dicom_address)
         if demo:
             start_demo(service, url)
-        _Server(service, url).run([listener])
+        _Server(service, url, dicom).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

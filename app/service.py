@@ -2,15 +2,18 @@
 
 import gc
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sonomap.app.jobs.feed import Feed
+from sonomap.app.pacs.rules import read_rules
 from sonomap.imaging.registry import ANALYSIS_NAMES
 from sonomap.imaging.warmup import warm_up_checks
-from sonomap.models import catalogue, keys
+from sonomap.models import catalogue, deletion, keys, queue_limit
 from sonomap.models.schema import open_database
 from sonomap.models.settings import Settings
 from sonomap.models.storage import Storage
+from sonomap.models.vocabulary import ENDED
+from sonomap.worker.deliveries.couriers import Couriers
 from sonomap.worker.pool import Pool, usual_size
 from sonomap.worker.routine import Routine
 from sonomap.worker.sweeper import sweep, tidy
@@ -26,7 +29,11 @@ class Service:
         self.storage = Storage(settings, self.database)
         self.storage.begin_files()
         keys.install_first(self.database, self.first_key)
+        queue_limit.impose(self.database, settings.most_queued)
+        self.rules = read_rules(self.storage)
+        self.couriers = Couriers(self.storage, self.rules.destinations)
         self.feed = Feed(self.database)
+        self.feed.observers.append(self._on_change)
         self.warm = threading.Event()
         self.broker: Broker | None = None
         self.pool: Pool | None = None
@@ -43,11 +50,13 @@ class Service:
             self._warming,
             Routine("sweeper", lambda: sweep(self.storage, self.wake), every=1),
             Routine("tidier", lambda: tidy(self.storage), every=3600),
+            Routine("mask keeper", lambda: deletion.expire_held_masks(self.storage), every=3600),
         ]
 
     def start(self) -> None:
         """Call from within the event loop."""
         self.feed.start()
+        self.couriers.start()
         if self._workers:
             self._workers.start()
         for routine in self._routines:
@@ -58,6 +67,7 @@ class Service:
             routine.stop()
         if self._workers:
             self._workers.stop()
+        self.couriers.stop()
         self.feed.stop()
         self.database.engine.dispose()
 
@@ -65,6 +75,10 @@ class Service:
         """Call after committing jobs. It never blocks, and the sweeper makes good a lost call."""
         if self._workers:
             self._workers.wake(jobs)
+
+    def _on_change(self, job: Any) -> None:
+        if job.status in ENDED:
+            self.couriers.wake()
 
     def _warm_up(self) -> None:
         for analysis in ANALYSIS_NAMES:

@@ -1,5 +1,7 @@
 """Deleting jobs, scans, subjects and datasets, with every file that only they used."""
 
+from datetime import timedelta
+
 from sqlalchemy import ColumnElement, delete, exists, or_, select
 
 from sonomap.models import events
@@ -10,6 +12,7 @@ from sonomap.models.tables import ArtifactRow, DatasetRow, HeldMaskRow, JobRow, 
 from sonomap.models.trends import WITH_HISTORY
 
 _AT_ONCE = 200
+_MASKS_HELD_FOR = timedelta(days=7)
 
 
 def delete_job(storage: Storage, id: str) -> None:
@@ -55,6 +58,12 @@ def delete_artifacts(transaction: Transaction, jobs: ColumnElement[bool]) -> Non
     ):
         release(transaction, select(ArtifactRow.sha256).where(which))
         transaction.connection().execute(delete(ArtifactRow).where(which))
+
+
+def expire_held_masks(storage: Storage) -> None:
+    """Those whose image never came."""
+    with storage.database.write() as transaction:
+        delete_held_masks(transaction, HeldMaskRow.created_at < transaction.now - _MASKS_HELD_FOR)
 
 
 def delete_held_masks(transaction: Transaction, which: ColumnElement[bool]) -> int:

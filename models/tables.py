@@ -25,6 +25,7 @@ from sonomap.models.vocabulary import DeliveryKind, DeliveryStatus, Kind, Lane, 
 
 # SQLite numbers rows by itself only in a column declared INTEGER.
 Serial = BigInteger().with_variant(Integer, "sqlite")
+_WORDS = (str, DeliveryKind, DeliveryStatus, Diagnosis, Kind, Lane, Role, Status)
 
 
 def new_id() -> str:
@@ -53,12 +54,11 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = {
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
         datetime: Moment,
         dict[str, Any]: JSON(none_as_null=True),
         list[str]: JSON(none_as_null=True),
-        **dict.fromkeys((str, Diagnosis, Kind, Lane, Role, Status), Text),
-        **dict.fromkeys((DeliveryKind, DeliveryStatus), Text),
+        **dict.fromkeys(_WORDS, Text),
     }
 
 

@@ -89,6 +89,7 @@ class Installation:
     def __init__(self, mode, folder, workers=1, **settings):
         self.mode, self.folder, self.workers = mode, Path(folder), workers
         self.port, self.redis_port = free_port(), free_port()
+        self.dicom_port = free_port() if "dicom_callers" in settings else None
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / "log"
         self.processes = {}
@@ -113,8 +114,9 @@ class Installation:
 
     def start(self, name):
         workers = ("--workers", self.workers)
+        dicom = ("--dicom-port", self.dicom_port) if self.dicom_port else ()
         command = {
-            "serve": (SONOMAP, "serve", "--port", self.port, *workers),
+            "serve": (SONOMAP, "serve", "--port", self.port, *workers, *dicom),
             "worker": (SONOMAP, "worker", *workers),
             "redis": (
                 "redis-server",

@@ -6,12 +6,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
 
 from sonomap.app.http.needs import ADMIN, OPERATOR, OnePage, Paging, TheService
 from sonomap.app.schemas import Delivery, NewWebhook, Page, Webhook, WebhookOrder
 from sonomap.models import deliveries
 from sonomap.models.database import find
-from sonomap.models.errors import ConflictError
+from sonomap.models.errors import ConflictError, NotFoundError
 from sonomap.models.tables import DeliveryRow, WebhookRow
 from sonomap.models.vocabulary import DeliveryKind, DeliveryStatus
 
@@ -84,7 +85,7 @@ def list_deliveries(
 @router.get("/deliveries/{id}")
 def get_delivery(id: str, service: TheService) -> Delivery:
     with service.database.read() as session:
-        return Delivery.model_validate(find(session, DeliveryRow, id))
+        return _delivery(session, id)
 
 
 @router.post("/deliveries/{id}/retry", dependencies=OPERATOR)
@@ -92,6 +93,12 @@ def retry_delivery(id: str, service: TheService) -> Delivery:
     """Send it now, whatever its status, with the same UIDs or the same `webhook-id`."""
     with service.database.write() as transaction:
         deliveries.send_again(transaction, DeliveryRow.id == id)
-        delivery = Delivery.model_validate(find(transaction, DeliveryRow, id))
+        delivery = _delivery(transaction, id)
     service.couriers.wake()
     return delivery
+
+
+def _delivery(session: Session, id: str) -> Delivery:
+    if (row := session.scalar(select(DeliveryRow).where(DeliveryRow.id == id))) is None:
+        raise NotFoundError("delivery")
+    return Delivery.model_validate(row)

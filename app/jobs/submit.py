@@ -2,12 +2,13 @@
 
 import hashlib
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from sonomap.app.pacs.route import Route, awaited_route
 from sonomap.app.scans.keeping import add_details, new_scan, stored_options
 from sonomap.app.service import Service
 from sonomap.imaging.analysis import Analysis, Case
@@ -18,7 +19,7 @@ from sonomap.imaging.options import Options
 from sonomap.imaging.pipeline import prepare
 from sonomap.imaging.registry import choose_analysis
 from sonomap.models import catalogue, lifecycle
-from sonomap.models.database import find
+from sonomap.models.database import Transaction, find
 from sonomap.models.storage import Content, Storage
 from sonomap.models.tables import JobRow, ScanRow
 from sonomap.models.vocabulary import Priority
@@ -52,6 +53,13 @@ def submit(service: Service, order: Submission) -> JobRow:
         if earlier := _repeated(session, key, fingerprint):
             return earlier
         scan = find(session, ScanRow, order.scan_id) if order.scan_id else None
+    route = awaited_route(scan) if scan and mask else None
+    if route and order.options.analysis in (None, route.analysis):
+        order = replace(
+            order, options=route.options(order.options), model=order.model or route.model
+        )
+    else:
+        route = None
     analysis, model = choose(storage, order.options.analysis, order.model, mask is not None)
     options = order.options.model_copy(update={"analysis": analysis.name})
     if analysis.mask == "unused":
@@ -79,13 +87,35 @@ def submit(service: Service, order: Submission) -> JobRow:
         else:
             scan = find(transaction, ScanRow, order.scan_id or "")
             add_details(transaction, scan, order.details)
-            scan.waiting = None if mask else scan.waiting
+            if route and awaited_route(scan):
+                job.destinations = route.destinations
+            # A routed scan goes on waiting through any other analysis than its rule's.
+            if mask and (route or not scan.route):
+                scan.waiting = None
         transaction.flush()
         job.scan_id = scan.id
         job.set_details(scan.details)
         lifecycle.enqueue(transaction, [job])
     service.wake()
     return job
+
+
+def start_routed(
+    transaction: Transaction,
+    scan: ScanRow,
+    route: Route,
+    job: JobRow,
+    fault: InputError | None = None,
+) -> None:
+    """Queue a rule's job. With a fault it fails at once, and a waiting scan goes on waiting."""
+    job.kind, job.analysis, job.priority = "analysis", route.analysis, int(Priority.INTERACTIVE)
+    job.scan_id, job.destinations = scan.id, route.destinations
+    job.set_details(scan.details)
+    lifecycle.enqueue(transaction, [job])
+    if fault:
+        lifecycle.refuse(transaction, job, fault)
+    else:
+        scan.waiting = None
 
 
 def choose(

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from sonomap.app.schemas import Job
 from sonomap.imaging.details import Details
 from sonomap.imaging.formats.tables import result_row
-from sonomap.imaging.registry import get_analysis
 from sonomap.imaging.results import Result
 from sonomap.models.tables import JobRow, ScanRow
+from sonomap.worker.artifacts import artifact_names
 
 _IN_TABLE = [
     *Details.model_fields,
@@ -24,12 +24,6 @@ _IN_TABLE = [
     "status",
 ]
 _AS_STORED = [name for name in Job.model_fields if name not in ("result", "artifacts")]
-
-
-def artifact_names(job: JobRow) -> list[str]:
-    if job.status != "succeeded":
-        return []
-    return job.report["files"] if job.report else list(get_analysis(job.analysis).artifacts)
 
 
 def job_view(job: JobRow, with_result: bool = True) -> Job:

@@ -9,6 +9,8 @@ from pydantic import Field
 from sonomap.app.http.downloads import A_FILE, download
 from sonomap.app.http.forms import Form, Parts, heavy
 from sonomap.app.http.needs import ADMIN, OPERATOR, Paging, TheService
+from sonomap.app.jobs.submit import choose, new_job, start_routed
+from sonomap.app.pacs.route import awaited_route
 from sonomap.app.scans.keeping import new_scan, reading, replace_details, stored_options
 from sonomap.app.schemas import Page, StoredScan
 from sonomap.imaging.details import Details, Text
@@ -17,6 +19,7 @@ from sonomap.imaging.formats.limits import MAX_FILE_BYTES
 from sonomap.imaging.formats.masks import read_mask
 from sonomap.imaging.formats.scans import read_scan
 from sonomap.imaging.options import Area, MaskLength, Options, Spacing
+from sonomap.imaging.pipeline import prepare
 from sonomap.imaging.results import Diagnosis
 from sonomap.imaging.scan import Scan
 from sonomap.models import deletion
@@ -82,9 +85,14 @@ def get_scan(id: str, service: TheService) -> StoredScan:
 
 @router.patch("/{id}", dependencies=OPERATOR, openapi_extra=ScanChanges.manual())
 async def change_scan(id: str, request: Request, service: TheService) -> StoredScan:
-    """Set a scan's mask, scale, details, diagnosis or dataset. Results already made stay."""
+    """Set a scan's mask, scale, details, diagnosis or dataset. Results already made stay.
+
+    A mask for a scan that a DICOM rule left waiting starts that rule's job.
+    """
     async with ScanChanges.read(request, MAX_FILE_BYTES) as (form, parts):
-        return StoredScan.model_validate(await heavy(_change, service.storage, id, form, parts))
+        scan = await heavy(_change, service.storage, id, form, parts)
+    service.wake()
+    return StoredScan.model_validate(scan)
 
 
 @router.get("/{id}/file", dependencies=OPERATOR, response_class=Response, responses=A_FILE)
@@ -133,8 +141,15 @@ def _change(storage: Storage, id: str, form: ScanChanges, parts: Parts) -> ScanR
     outline = parts.files.get("mask")
     if before.mask_sha256 and not mask and form.mask_label:
         outline = storage.read(before.mask_sha256)
+    route, job = awaited_route(before) if mask else None, None
     with storage.files.local(before.sha256) as image:
-        _checked(image, outline, options)
+        if route and mask:
+            options = route.options(options)
+            _, model = choose(storage, route.analysis, route.model, has_mask=True)
+            job = new_job(prepare(image, outline, options, model), options, batch=None)
+            job.mask_sha256 = mask.sha256
+        else:
+            _checked(image, outline, options)
     with storage.write(mask) as transaction:
         scan = find(transaction, ScanRow, id)
         if (scan.mask_sha256, scan.options) != (before.mask_sha256, before.options):
@@ -144,6 +159,8 @@ def _change(storage: Storage, id: str, form: ScanChanges, parts: Parts) -> ScanR
             scan.mask_sha256 = mask.sha256
         scan.options, scan.kept = reading(options), True
         replace_details(transaction, scan, form.part(Details).over(scan.details))
+        if route and job and scan.waiting:
+            start_routed(transaction, scan, route, job)
         _classify(transaction, scan, form)
     return scan
 

@@ -1,0 +1,178 @@
+"""From a received object to a stored scan and its job. C-STORE and STOW-RS both end here.
+
+An image that a rule wants is accepted even if it cannot be analysed, since a sender would offer it
+again for ever. Its job fails instead, with the reason.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydicom import uid
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from sonomap.app.jobs.submit import choose, start_routed
+from sonomap.app.pacs import masks
+from sonomap.app.pacs.anatomy import Labels
+from sonomap.app.pacs.arrival import Arrival
+from sonomap.app.pacs.route import Route
+from sonomap.app.scans.keeping import replace_details
+from sonomap.app.service import Service
+from sonomap.imaging.details import Details
+from sonomap.imaging.errors import InputError
+from sonomap.imaging.formats.dicom.header import read_details
+from sonomap.imaging.formats.scans import read_scan
+from sonomap.imaging.options import Options
+from sonomap.models import audit, deletion, deliveries, lifecycle
+from sonomap.models.database import OUTAGES, find
+from sonomap.models.errors import BusyError
+from sonomap.models.storage import Storage, release
+from sonomap.models.tables import DeliveryRow, JobRow, ScanRow, new_id
+
+log = logging.getLogger(__name__)
+
+# DICOM's statuses, which STOW-RS shares.
+SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND, FAULT = 0x0000, 0xA700, 0xC000, 0x0110
+
+_SEGMENTATIONS = (uid.SegmentationStorage, "1.2.840.10008.5.1.4.1.1.66.7")
+_MOST_COMPARED = 20
+_NAMESAKES = (
+    select(ScanRow.id, ScanRow.sha256)
+    .where(ScanRow.sop_uid == bindparam("sop_uid"))
+    .order_by(ScanRow.seq.desc())
+)
+
+
+@dataclass(frozen=True)
+class Sender:
+    # An AE title, or the name of a key.
+    name: str
+    protocol: str
+
+
+class _OvertakenError(Exception):
+    """Another copy of the image was stored meanwhile."""
+
+
+def receive(service: Service, arrival: Arrival, sender: Sender) -> None:
+    """Once this returns, whatever is to be kept of the object is safe."""
+    if arrival.is_our_own:
+        outcome = "one of our own results, not kept"
+    elif arrival.sop_class in _SEGMENTATIONS and service.rules.take_masks:
+        outlined = masks.hold(service.storage, arrival, sender.name, sender.protocol)
+        for sop_uid in outlined:
+            masks.pair(service, sop_uid)
+        outcome = f"a mask for {len(outlined)} ultrasound images"
+    elif arrival.is_ultrasound:
+        outcome = _take_image(service, arrival, sender)
+        if service.rules.take_masks:
+            masks.pair(service, arrival.sop_uid)
+    else:
+        outcome = "not an ultrasound image, not kept"
+    log.info("%s from %s: %s.", sender.protocol, sender.name, outcome)
+
+
+def refusal(error: Exception, sender: Sender) -> tuple[int, str]:
+    """The status and code to answer with."""
+    if isinstance(error, InputError):
+        status, code = CANNOT_UNDERSTAND, error.code
+    elif isinstance(error, (BusyError, *OUTAGES)):
+        status, code = (
+            OUT_OF_RESOURCES,
+            "queue_full" if isinstance(error, BusyError) else "unavailable",
+        )
+    else:
+        log.error("Receiving met a fault.", exc_info=error)
+        status, code = FAULT, "internal_error"
+    log.warning("%s from %s was refused: %s.", sender.protocol, sender.name, code)
+    return status, code
+
+
+def _take_image(service: Service, arrival: Arrival, sender: Sender) -> str:
+    storage = service.storage
+    with storage.database.read() as session:
+        namesakes = _namesakes(session, arrival)
+    for id, sha256 in namesakes:
+        if sha256 == arrival.content.sha256:
+            return f"a duplicate of scan {id}"
+    for id, sha256 in namesakes[:_MOST_COMPARED]:
+        with storage.files.local(sha256) as path:
+            earlier = Arrival.of(path)
+            if not arrival.has_pixels_of(earlier):
+                continue
+        if not arrival.patient_id or arrival.whose == earlier.whose:
+            return f"a duplicate of scan {id}"
+        _correct(storage, id, arrival, sender)
+        service.couriers.wake()
+        return f"scan {id} with a corrected patient or study"
+    if not (route := service.rules.route(sender.name, Labels.of(arrival.header))):
+        return "no rule matches, not kept"
+    try:
+        return _keep(service, arrival, route, sender, namesakes)
+    except _OvertakenError:
+        return _take_image(service, arrival, sender)
+
+
+def _namesakes(session: Session, arrival: Arrival) -> Sequence[tuple[str, str]]:
+    rows = session.connection().execute(_NAMESAKES, {"sop_uid": arrival.sop_uid})
+    return [(id, sha256) for id, sha256 in rows]
+
+
+def _keep(
+    service: Service, arrival: Arrival, route: Route, sender: Sender, namesakes: Sequence[object]
+) -> str:
+    storage, (rows, columns, frames) = service.storage, arrival.size
+    scan = ScanRow(
+        id=new_id(),
+        sha256=arrival.content.sha256,
+        rows=rows,
+        columns=columns,
+        frames=frames,
+        options={},
+        dicom=True,
+        sop_uid=arrival.sop_uid,
+        route=route.model_dump(mode="json"),
+    )
+    scan.set_details(read_details(arrival.header))
+    model_id, fault = route.model_id, None
+    try:
+        analysis, model = choose(storage, route.analysis, route.model, has_mask=False)
+        model_id = model.info.sha256 if model else None
+        if analysis.mask == "required":
+            # Nobody could outline an image that cannot be shown.
+            read_scan(arrival.source)
+            scan.waiting = "mask"
+    except InputError as error:
+        fault = error
+    scan.kept = bool(scan.waiting)
+    with storage.write(arrival.content) as transaction:
+        if _namesakes(transaction, arrival) != namesakes:
+            raise _OvertakenError
+        scan.created_at = transaction.now
+        transaction.add(scan)
+        transaction.flush()
+        audit.record(transaction, sender.name, "receive", sender.protocol, scan.id)
+        if scan.waiting:
+            return f"scan {scan.id} waits for its mask"
+        job = JobRow(model_id=model_id, options=route.options(Options()).model_dump(mode="json"))
+        start_routed(transaction, scan, route, job, fault)
+    service.wake()
+    return f"scan {scan.id}, job {job.id}"
+
+
+def _correct(storage: Storage, id: str, arrival: Arrival, sender: Sender) -> None:
+    """Results take their patient from the file, so it is replaced and they are sent anew."""
+    its_jobs = JobRow.scan_id == id
+    with storage.write(arrival.content) as transaction:
+        scan = find(transaction, ScanRow, id)
+        release(transaction, [scan.sha256])
+        scan.sha256 = arrival.content.sha256
+        deletion.delete_artifacts(transaction, its_jobs)
+        replace_details(transaction, scan, Details(subject=arrival.patient_id).over(scan.details))
+        # Also where the details are as before, so that an artifact being rendered is not kept.
+        lifecycle.copy_details(transaction, scan)
+        sent = DeliveryRow.job_id.in_(select(JobRow.id).where(its_jobs))
+        deliveries.send_again(transaction, sent & (DeliveryRow.kind == "dicom"))
+        audit.record(transaction, sender.name, "change", sender.protocol, id)
+    storage.collect()

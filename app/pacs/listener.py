@@ -1,0 +1,219 @@
+"""The DICOM port: C-ECHO and C-STORE."""
+
+import io
+import logging
+import socket
+import socketserver
+import ssl
+import struct
+import threading
+from contextlib import closing, suppress
+from typing import Any
+
+from pydicom import Dataset, uid
+from pynetdicom import PYNETDICOM_IMPLEMENTATION_UID, Association, _config, evt
+from pynetdicom.dimse_messages import DIMSEMessage
+from pynetdicom.events import Event
+from pynetdicom.transport import ThreadedAssociationServer
+
+from sonomap.app.pacs import intake
+from sonomap.app.pacs.arrival import Arrival
+from sonomap.app.pacs.callers import Callers
+from sonomap.app.pacs.spool import Spool
+from sonomap.app.service import Service
+from sonomap.imaging.formats.dicom import codecs
+from sonomap.models.errors import SetupError
+from sonomap.models.settings import Settings
+from sonomap.worker.associations import application_entity, tune
+
+log = logging.getLogger(__name__)
+
+MOST_ASSOCIATIONS = 32
+# A scanner may keep its association open between the images of an examination.
+_IDLE_SECONDS = 600
+_VERIFICATION = "1.2.840.10008.1.1"
+_LOSSLESS = (
+    *uid.UncompressedTransferSyntaxes,
+    *(uid.RLELossless, uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless),
+    *(uid.JPEG2000Lossless, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL),
+)
+
+
+class Listener:
+    def __init__(self, service: Service, host: str, port: int) -> None:
+        settings = service.storage.settings
+        self._service = service
+        self._callers = Callers(settings.dicom_callers)
+        # Whatever is offered is taken, so that an unwanted object cannot jam a sender's queue.
+        _config.UNRESTRICTED_STORAGE_SERVICE = True
+        self._entity = entity = application_entity(settings.dicom_ae_title)
+        entity.add_supported_context(_VERIFICATION)
+        entity.maximum_associations, entity.network_timeout = MOST_ASSOCIATIONS, _IDLE_SECONDS
+        handlers: Any = [
+            (evt.EVT_CONN_OPEN, tune),
+            (evt.EVT_CONN_OPEN, _spool_datasets),
+            (evt.EVT_REQUESTED, self._on_request),
+            (evt.EVT_C_STORE, self._on_store),
+        ]
+        tls = _tls_context(settings)
+        try:
+            server: Any = entity.make_server(
+                (host, port), evt_handlers=handlers, server_class=_Server
+            )
+        except OSError as error:
+            raise SetupError(
+                "address_unavailable",
+                f"Cannot listen on {host}:{port}: {error.strerror}. Give another --dicom-port or "
+                "--dicom-host.",
+            ) from None
+        server.tls = tls
+        self._server = server
+
+    def start(self) -> None:
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+        (host, port, *_), title = self._server.server_address, self._entity.ae_title
+        over = " over TLS" if self._server.tls else ""
+        log.info("Listening for DICOM%s on %s port %d as %s.", over, host, port, title)
+        if not self._callers.allowed:
+            log.warning("No DICOM caller may connect. Name them in SONOMAP_DICOM_CALLERS.")
+
+    def stop(self) -> None:
+        """What has not been acknowledged will be sent again."""
+        self._server.shutdown()
+        for association in self._server.active_associations:
+            with suppress(AttributeError, OSError):
+                association.dul.socket.socket.shutdown(socket.SHUT_RDWR)
+
+    def _on_request(self, event: Event) -> None:
+        association = event.assoc
+        request: Any = association.requestor.primitive
+        admitted, reason = False, 3
+        # pynetdicom would carry on to accept the association after an exception here.
+        try:
+            title, address = request.calling_ae_title, association.requestor.address
+            if not self._callers.admit(title, address):
+                log.warning("Refused %r at %s, not in SONOMAP_DICOM_CALLERS.", title, address)
+            elif request.called_ae_title != self._entity.ae_title:
+                reason = 7
+                log.warning("Refused %r, which called %r.", title, request.called_ae_title)
+            else:
+                for context in request.presentation_context_definition_list:
+                    context.transfer_syntax.sort(key=_preference)
+                admitted = True
+        finally:
+            if not admitted:
+                association.acse.send_reject(1, 1, reason)
+                association.kill()
+
+    def _on_store(self, event: Event) -> Dataset:
+        sender, answer = intake.Sender(event.assoc.requestor.ae_title, "C-STORE"), Dataset()
+        answer.Status = intake.SUCCESS
+        request: Any = event.request
+        try:
+            with closing(request.DataSet.spool) as spool:
+                intake.receive(self._service, Arrival.of(spool.whole()), sender)
+        except Exception as error:
+            answer.Status, answer.ErrorComment = intake.refusal(error, sender)
+        return answer
+
+
+class _Server(ThreadedAssociationServer):
+    """Shakes hands in the connection's thread, where a silent peer holds up nobody."""
+
+    daemon_threads = True
+    request_queue_size = 64
+    tls: ssl.SSLContext | None = None
+
+    def process_request_thread(self, request: Any, client_address: Any) -> None:
+        try:
+            request.settimeout(self.ae.acse_timeout)
+            request = self.tls.wrap_socket(request, server_side=True) if self.tls else request
+        except OSError as error:
+            log.warning(
+                "No TLS with %s: %s.", client_address[0], getattr(error, "reason", "cut off")
+            )
+            request.close()
+        else:
+            super().process_request_thread(request, client_address)
+
+    def service_actions(self) -> None:
+        """pynetdicom would run the garbage collector here, which stops every thread."""
+
+    def shutdown(self) -> None:
+        # pynetdicom's own expects a server that it started itself.
+        socketserver.BaseServer.shutdown(self)
+        self.server_close()
+
+
+class _Incoming(io.BytesIO):
+    """Stands in for the buffer in which pynetdicom would gather a data set of any size."""
+
+    def __init__(self, association: Association) -> None:
+        super().__init__()
+        self.spool = Spool()
+        self._association = association
+
+    def write(self, piece: Any) -> int:
+        if not self.spool.size:
+            message: Any = self._association.dimse.message
+            accepted = {one.context_id: one for one in self._association.accepted_contexts}
+            if context := accepted.get(message.context_id):
+                self.spool.write(_file_head(message.command_set, context.transfer_syntax[0]))
+        self.spool.write(piece)
+        return len(piece)
+
+
+def _spool_datasets(event: Event) -> None:
+    association, dimse = event.assoc, event.assoc.dimse
+    gather = dimse.receive_primitive
+
+    def receive(primitive: Any) -> None:
+        if dimse.message is None:
+            dimse.message = DIMSEMessage()
+            dimse.message.data_set = _Incoming(association)
+        gather(primitive)
+
+    dimse.receive_primitive = receive  # type: ignore[method-assign]
+
+
+def _file_head(command: Dataset, syntax: str) -> bytes:
+    """The preamble and file meta information, which pydicom is slow to build for each image."""
+    uids = {
+        0x02: command.get("AffectedSOPClassUID"),
+        0x03: command.get("AffectedSOPInstanceUID"),
+        0x10: syntax,
+        0x12: PYNETDICOM_IMPLEMENTATION_UID,
+    }
+    meta = struct.pack("<HH2sxxI2B", 2, 1, b"OB", 2, 0, 1)
+    for element, text in uids.items():
+        value = str(text or "")[:64].encode("ascii", "replace")
+        value += b"\0" * (len(value) % 2)
+        meta += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
+    return bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(meta)) + meta
+
+
+def _preference(syntax: uid.UID) -> int:
+    """The first is accepted. Lossy compression would change the texture that is measured."""
+    if syntax in _LOSSLESS:
+        return 0
+    return 1 if codecs.is_available(syntax) else 2 if syntax in uid.MPEGTransferSyntaxes else 3
+
+
+def _tls_context(settings: Settings) -> ssl.SSLContext | None:
+    cert, key, authority = settings.dicom_tls_cert, settings.dicom_tls_key, settings.dicom_tls_ca
+    if not (cert or key or authority):
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    try:
+        context.load_cert_chain(cert or "", key, password="")
+        if authority:
+            context.load_verify_locations(authority)
+            context.verify_mode = ssl.CERT_REQUIRED
+    except OSError:
+        raise SetupError(
+            "setting_invalid",
+            "SONOMAP_DICOM_TLS_CERT and _KEY must be a PEM certificate and its unencrypted key, "
+            "and SONOMAP_DICOM_TLS_CA, if set, a PEM certificate.",
+        ) from None
+    return context

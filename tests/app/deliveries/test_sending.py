@@ -1,0 +1,108 @@
+import ssl
+import time
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from pydicom import uid
+from pynetdicom import _config
+from sqlalchemy import select, true
+
+from sonomap.models import deliveries, lifecycle
+from sonomap.models.storage import Storage
+from sonomap.models.tables import DeliveryRow, JobRow
+from sonomap.worker.deliveries import c_store
+from sonomap.worker.deliveries.destinations import Destination
+from sonomap.worker.deliveries.dispatcher import Dispatcher
+from sonomap.worker.deliveries.errors import DeliveryError
+from tests.app.pacs import conftest as pacs
+from tests.app.pacs.peers import Archive, image
+from tests.models import conftest as models
+from tests.servers import until
+
+HOUR = timedelta(hours=1)
+certificate, storage = pacs.certificate, models.storage
+
+
+def owe(storage, count):
+    jobs = [JobRow(kind="analysis", analysis="a", priority=0, options={}) for _ in range(count)]
+    with storage.database.write() as transaction:
+        lifecycle.enqueue(transaction, jobs)
+        for job in jobs:
+            deliveries.owe(transaction, job.id, "succeeded", ["pacs"])
+    return [job.id for job in jobs]
+
+
+def stored(storage):
+    with storage.database.read() as session:
+        return session.scalars(select(DeliveryRow).order_by(DeliveryRow.seq)).all()
+
+
+def test_replicas_send_each_once_though_one_is_slow_and_one_is_refused(storage):
+    (poison, slow, *_), sent = owe(storage, 30), []
+
+    @contextmanager
+    def connect(receiver):
+        def send(delivery):
+            sent.append(delivery.job_id)
+            if delivery.job_id == poison:
+                raise DeliveryError("Never.", final=True)
+            time.sleep(2.6 if delivery.job_id == slow else 0)
+
+        yield send
+
+    settings = storage.settings.model_copy(update={"lease_seconds": 2})
+    replicas = [Dispatcher(Storage(settings), "dicom", connect) for _ in range(3)]
+    for replica in replicas:
+        replica.routine.start()
+    until(lambda: "pending" not in {row.status for row in stored(storage)})
+    for replica in replicas:
+        replica.stop()
+    assert len(sent) == len(set(sent)) == 30
+    assert [row.status for row in stored(storage)] == ["failed"] + ["delivered"] * 29
+
+
+def test_pauses_grow_until_patience_ends(storage):
+    owe(storage, 1)
+    pauses, moment = [], None
+    while stored(storage)[0].status == "pending":
+        with storage.database.write() as transaction:
+            transaction.now = moment = stored(storage)[0].next_attempt_at
+            (held,) = deliveries.claim(transaction, "dicom", "pacs", 9, HOUR)
+            deliveries.settle(transaction, held, "Down.", HOUR / 2)
+        pauses.append(((stored(storage)[0].next_attempt_at or moment) - moment).total_seconds())
+    assert pauses[:-1] == sorted(pauses[:-1])
+    assert (pauses[0], pauses[-2], stored(storage)[0].last_error) == (1, 300, "Down.")
+
+
+def test_a_lapsed_holder_writes_nothing_and_a_request_in_flight_is_not_lost(storage):
+    owe(storage, 1)
+    with storage.database.write() as transaction:
+        (lapsed,) = deliveries.claim(transaction, "dicom", "pacs", 9, -HOUR)
+        (held,) = deliveries.claim(transaction, "dicom", "pacs", 9, HOUR)
+        deliveries.settle(transaction, lapsed, None, HOUR)
+    assert stored(storage)[0].status == "pending"
+    with storage.database.write() as transaction:
+        deliveries.send_again(transaction, true())
+        assert not deliveries.claim(transaction, "dicom", "pacs", 9, HOUR)
+        deliveries.settle(transaction, held, None, HOUR)
+        assert deliveries.claim(transaction, "dicom", "pacs", 9, HOUR)
+
+
+def test_c_store_over_tls_sends_what_is_accepted_and_names_the_rest(certificate, monkeypatch):
+    monkeypatch.setattr(_config, "UNRESTRICTED_STORAGE_SERVICE", False)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(*certificate)
+    capture = {"sc.dcm": image("p", SOPClassUID=uid.SecondaryCaptureImageStorage)}
+    seg = {"seg.dcm": image("p", SOPClassUID=uid.SegmentationStorage)}
+    with Archive([uid.SecondaryCaptureImageStorage], tls) as archive:
+        address = {"ae_title": "ARCHIVE", "host": "127.0.0.1", "port": archive.port, "tls": True}
+        with c_store.connect(Destination(**address, ca_file=certificate[0]), "US") as store:
+            with pytest.raises(DeliveryError, match=r"does not accept seg\.dcm"):
+                store(seg | capture)
+            archive.status = 0xA700
+            with pytest.raises(DeliveryError, match=r"sc\.dcm \(status A700"):
+                store(capture)
+        untrusted = c_store.connect(Destination(**address), "US")
+        with pytest.raises(DeliveryError, match="TLS"), untrusted:
+            pass
+    assert len(archive.received) == 1

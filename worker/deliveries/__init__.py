@@ -1,0 +1,1 @@
+"""Carrying results to DICOM destinations, and news to webhooks."""

@@ -1,0 +1,101 @@
+"""The dispatchers of one server.
+
+DICOM results get a process of their own: building them is slow Python, which would otherwise hold
+the interpreter against the listener and the API.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from sonomap.models.settings import Settings
+from sonomap.models.storage import Storage
+from sonomap.worker.deliveries import results, webhooks
+from sonomap.worker.deliveries.destinations import Destination
+from sonomap.worker.deliveries.dispatcher import DRAIN_SECONDS, Dispatcher
+from sonomap.worker.logs import set_up_logging
+from sonomap.worker.routine import Routine
+
+log = logging.getLogger(__name__)
+
+
+class Couriers:
+    def __init__(self, storage: Storage, destinations: Mapping[str, Destination]) -> None:
+        self._arguments = storage.settings, destinations
+        self._line, self._their_line = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._process: BaseProcess | None = None
+        self._dispatchers = [
+            Dispatcher(storage, "webhook", partial(webhooks.connect, storage.database))
+        ]
+        self._supervisor = Routine("courier's supervisor", self._supervise, every=2)
+        if not destinations:
+            # It can only say why what an earlier routes file asked for is not being sent.
+            self._dispatchers.append(_dicom_dispatcher(storage, destinations))
+
+    def start(self) -> None:
+        for dispatcher in self._dispatchers:
+            dispatcher.routine.start()
+        if self._arguments[1]:
+            self._supervisor.start()
+
+    def wake(self) -> None:
+        """It never blocks, and each dispatcher also looks of its own accord."""
+        self._dispatchers[0].routine.hasten()
+        with suppress(OSError):
+            self._line.send(b"!", socket.MSG_DONTWAIT)
+
+    def stop(self) -> None:
+        self._supervisor.stop()
+        if self._process:
+            self._process.terminate()
+        for dispatcher in self._dispatchers:
+            dispatcher.stop()
+        if self._process:
+            self._process.join(DRAIN_SECONDS + 1)
+            self._process.kill()
+
+    def _supervise(self) -> None:
+        if self._process:
+            if self._process.is_alive():
+                return
+            log.warning("The DICOM courier ended with status %s.", self._process.exitcode)
+        process = multiprocessing.get_context("spawn").Process(
+            target=_carry_results, args=(*self._arguments, self._their_line)
+        )
+        process.start()
+        self._process = process
+
+
+def _dicom_dispatcher(storage: Storage, destinations: Mapping[str, Destination]) -> Dispatcher:
+    return Dispatcher(storage, "dicom", partial(results.connect, storage, destinations))
+
+
+def _carry_results(
+    settings: Settings, destinations: Mapping[str, Destination], line: socket.socket
+) -> None:
+    # Ctrl-C reaches the whole process group, and the parent decides what it means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_up_logging()
+    from sonomap.imaging.export.warmup import warm_up
+
+    warm_up()
+    dispatcher = _dicom_dispatcher(Storage(settings), destinations)
+    stop_signals = []
+    signal.signal(signal.SIGTERM, lambda number, frame: stop_signals.append(number))
+    dispatcher.routine.start()
+    log.info("The DICOM courier is warm.")
+    parent = multiprocessing.parent_process()
+    while parent and parent.is_alive() and not stop_signals:
+        if line in wait([line, parent.sentinel], 0.25):
+            line.recv(1)
+            dispatcher.routine.hasten()
+    dispatcher.stop()
+    # pynetdicom's threads would keep the process alive for as long as a destination is silent.
+    os._exit(0)
