@@ -22,7 +22,6 @@ class S3Store:
     def __init__(self, url: str) -> None:
         self._bucket = store.S3Store.from_url(
             url,
-            client_options={"connect_timeout": "3s"},
             # Some calls are made in a write transaction, which holds up every other writer.
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
         )

@@ -106,8 +106,15 @@ class Storage:
         """Whether this is the database's own store; False if no server has begun one yet."""
         with self.database.read() as session:
             begun = session.scalar(select(FileRow.sha256).limit(1))
-        if self.files.exists(_MARKER):
-            return True
+        try:
+            if self.files.exists(_MARKER):
+                return True
+        except OSError as error:
+            raise SetupError(
+                "storage_unreachable",
+                f"The file store cannot be read ({error}). Check SONOMAP_STORAGE_URL, and for S3 "
+                "the AWS_* variables.",
+            ) from error
         if begun:
             raise SetupError(
                 "storage_mismatch",

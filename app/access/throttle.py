@@ -39,7 +39,7 @@ class Throttle:
         if self._open >= self._most_open:
             raise BusyError(
                 "too_many_streams",
-                f"{self._most_open} event streams and long polls are open. Close some, or share one stream.",
+                f"{self._most_open} streams and long polls are open. Share one event stream.",
             )
         self._open += 1
         try:

@@ -22,7 +22,7 @@ router = APIRouter(prefix="/v1/audit", tags=["access"], dependencies=ADMIN)
 
 Action = Literal["read", "download", "change", "delete", "refused"]
 _AN_ID = re.compile(r"[0-9a-f-]{32,64}")
-_DOWNLOADS = ("/file", "/mask", "/archive")
+_DOWNLOADS = ("/file", "/mask", "/screen.png", "/outline")
 # These show nothing of a patient, and are asked for all day.
 _UNREMARKABLE = {"/metrics", "/v1/workers", "/v1/session"}
 

@@ -94,7 +94,7 @@ class Gate:
         self._throttle.count_request(request.state.caller.id)
 
     async def _until_hung_up(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """A long poll reads no body, so it would not notice its client leave, and keep its place."""
+        """A long poll reads no body, so it would keep its place after its client has left."""
         if scope["method"] != "GET" or scope["path"] == "/v1/events":
             return await self._app(scope, receive, send)
 

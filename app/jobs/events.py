@@ -16,7 +16,12 @@ from sonomap.models import events
 router = APIRouter(tags=["jobs"])
 
 _PING_SECONDS = 10
-_STREAM = {"text/event-stream": {"schema": {"$ref": "#/components/schemas/JobEvent"}}}
+_DATA = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"anyOf": [{"$ref": "#/components/schemas/JobEvent"}, {"const": {}}]},
+}
+_STREAM = {"text/event-stream": {"schema": {"type": "object", "properties": {"data": _DATA}}}}
 
 
 @router.get("/v1/events", response_class=Response, responses={200: {"content": _STREAM}})

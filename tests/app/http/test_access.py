@@ -6,13 +6,17 @@ import pytest
 from tests.app.uploads import phantom, refusal, tendon
 from tests.servers import KEY
 
+ORIGINALS = ("/file", "/mask", "/screen.png", "/outline")
 ROLES = ("viewer", "operator", "admin")
 
 
 def least_role(method, path):
-    if method == "delete" or path.startswith("/v1/keys") or path.endswith("/default"):
+    if path == "/v1/session":
+        return "viewer"
+    admins = ("/v1/keys", "/v1/audit", "/v1/webhooks")
+    if method == "delete" or path.startswith(admins) or path.endswith("/default"):
         return "admin"
-    return "operator" if method != "get" or path.endswith(("/file", "/mask")) else "viewer"
+    return "operator" if method != "get" or path.endswith(ORIGINALS) else "viewer"
 
 
 def test_every_route_asks_for_its_role(service, http, name):
@@ -30,12 +34,13 @@ def test_every_route_asks_for_its_role(service, http, name):
             for method, path in routes:
                 with client.stream(method, re.sub(r"{\w+}", "absent", path)) as reply:
                     status = reply.status_code
+                client.cookies.clear()
                 if role not in ROLES:
                     assert status == 401, (method, path)
                 else:
                     too_low = ROLES.index(role) < ROLES.index(least_role(method, path))
                     assert (status == 403) == too_low, (role, method, path)
-                    assert status in (200, 403, 404, 415, 422), (role, method, path)
+                    assert status in (200, 204, 403, 404, 415, 422), (role, method, path)
 
 
 def test_a_key_is_kept_hashed_and_revoked_at_once(service, http, name):
