@@ -1,9 +1,10 @@
 """/v1/jobs"""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import AfterValidator, Field
@@ -12,7 +13,6 @@ from sqlalchemy.orm import Session
 from sonomap.app.http.downloads import A_FILE, download, unchanged
 from sonomap.app.http.forms import Form, JsonObject, heavy
 from sonomap.app.http.needs import ADMIN, OPERATOR, Paging, TheService
-from sonomap.app.jobs import artifacts
 from sonomap.app.jobs.submit import Submission, submit
 from sonomap.app.jobs.views import etag, job_response, job_view, table_rows
 from sonomap.app.scans.routes import SCAN_FILES
@@ -25,11 +25,15 @@ from sonomap.imaging.options import Options
 from sonomap.models import deletion, lifecycle, listing
 from sonomap.models.tables import JobRow
 from sonomap.models.vocabulary import ENDED, Kind, Status
+from sonomap.worker import artifacts
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _LONGEST_WAIT = 300
 _MOST_CSV_ROWS = 100_000
+_BULKY = {
+    "items": {"__all__": {"result": {"lines", "line_confidences", "profiles", "regions", "frames"}}}
+}
 Wait = Annotated[
     float,
     Query(ge=0, description=f"Seconds to wait for the job's end; at most {_LONGEST_WAIT} count."),
@@ -61,10 +65,24 @@ class JobQuery(Paging):
     batch: str | None = None
     scan_id: str | None = None
     updated_since: Annotated[datetime, AfterValidator(_in_utc)] | None = None
+    search: Text | None = Field(
+        default=None,
+        description="Part of a subject, reference, batch, site or file name, in any case. A page "
+        f"looks through {listing.SEARCHED_AT_ONCE} jobs, so go on while there is a `next_cursor`.",
+    )
+    brief: bool = Field(
+        default=False, description="Results without their lines, profiles, regions and frames."
+    )
 
-    def conditions(self, session: Session) -> list[Any]:
-        equal = self.model_dump(exclude={"cursor", "limit", "updated_since"}, exclude_none=True)
-        return listing.job_conditions(session, equal, self.updated_since)
+    def jobs(
+        self, session: Session, cursor: int | None, limit: int
+    ) -> tuple[Sequence[JobRow], str | None]:
+        others = {"cursor", "limit", "updated_since", "search", "brief"}
+        equal = self.model_dump(exclude=others, exclude_none=True)
+        conditions = listing.job_conditions(session, equal, self.updated_since)
+        if self.search:
+            return listing.search_jobs(session, self.search, conditions, cursor, limit)
+        return listing.page(session, JobRow, conditions, cursor, limit)
 
 
 @router.post(
@@ -124,10 +142,10 @@ def list_jobs(
     with service.database.read() as session:
         if "text/csv" in request.headers.get("accept", ""):
             return _table(request, session, query)
-        page = query.page(session, JobRow, query.conditions(session), job_view)
-    return Response(
-        page.model_dump_json(), headers={"Vary": "Accept"}, media_type="application/json"
-    )
+        jobs, following = query.jobs(session, query.cursor, query.limit)
+    page = Page(items=[job_view(job) for job in jobs], next_cursor=following)
+    body = page.model_dump_json(exclude=_BULKY if query.brief else None)
+    return Response(body, headers={"Vary": "Accept"}, media_type="application/json")
 
 
 @router.get("/{id}/artifacts/{name:path}", response_class=Response, responses=A_FILE)
@@ -196,13 +214,11 @@ async def _awaited(service: Service, id: str, wait: float, poll: Request | None 
 
 
 def _table(request: Request, session: Session, query: JobQuery) -> Response:
-    conditions, whole = query.conditions(session), "limit" not in request.query_params
+    whole = "limit" not in request.query_params
     rows: list[dict[str, object]] = []
     cursor = query.cursor
     while True:
-        jobs, following = listing.page(
-            session, JobRow, conditions, cursor, 500 if whole else query.limit
-        )
+        jobs, following = query.jobs(session, cursor, 500 if whole else query.limit)
         rows += table_rows(session, jobs)
         check_count(len(rows), _MOST_CSV_ROWS, "jobs in the table", "Filter, or page with `limit`.")
         if not (whole and following):

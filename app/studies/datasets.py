@@ -3,14 +3,17 @@
 from typing import ClassVar
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from sonomap.app.http.downloads import A_FILE
 from sonomap.app.http.forms import Form, heavy
 from sonomap.app.http.needs import ADMIN, OPERATOR, OnePage, TheService
 from sonomap.app.jobs.views import job_response
 from sonomap.app.schemas import Batch, BatchOrder, Dataset, EvaluationOrder, Job, Name, Page
 from sonomap.app.studies import starting
+from sonomap.app.studies.packing import pack
 from sonomap.app.studies.unpacking import create_dataset
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats.limits import MAX_DATASET_BYTES
@@ -56,6 +59,16 @@ def list_datasets(service: TheService, query: OnePage) -> Page[Dataset]:
 def get_dataset(id: str, service: TheService) -> Dataset:
     with service.database.read() as session:
         return _view(session, starting.find_dataset(session, id))
+
+
+@router.get("/{id}/file", dependencies=OPERATOR, response_class=Response, responses=A_FILE)
+def download_dataset(id: str, service: TheService) -> Response:
+    """A ZIP of the scans as uploaded, their masks and scans.csv, for `sonomap train`."""
+    with service.database.read() as session:
+        members = ScanRow.dataset_id == starting.find_dataset(session, id).id
+        scans = session.scalars(select(ScanRow).where(members).order_by(ScanRow.seq)).all()
+    headers = {"Content-Disposition": 'attachment; filename="dataset.zip"'}
+    return StreamingResponse(pack(service.storage, scans), 200, headers, "application/zip")
 
 
 @router.post("/{id}/jobs", dependencies=OPERATOR, status_code=202)

@@ -1,0 +1,145 @@
+import {
+  BrainCircuit,
+  FolderOpen,
+  ListChecks,
+  LogOut,
+  type LucideIcon,
+  Moon,
+  SearchX,
+  ShieldCheck,
+  Sun,
+  Upload,
+  Users,
+} from "lucide-preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import type { Role, SignedIn } from "../api/types";
+import { OutlinePage } from "../outline/OutlinePage";
+import { connection, startLive } from "../state/live";
+import { link, route } from "../state/route";
+import { may, session, signOut } from "../state/session";
+import { switchTheme, theme } from "../state/theme";
+import { Button } from "../ui/controls";
+import { Empty, Heading, Notice } from "../ui/layout";
+import { Messages } from "../ui/messages";
+import { capital, clock } from "../ui/words";
+import { AdminPage } from "./admin/AdminPage";
+import { JobPage } from "./result/JobPage";
+import { Brand, DISCLAIMER, SignIn } from "./SignIn";
+import { DatasetPage } from "./studies/DatasetPage";
+import { DatasetsPage } from "./studies/DatasetsPage";
+import { ModelsPage } from "./studies/ModelsPage";
+import { SubjectPage } from "./subjects/SubjectPage";
+import { SubjectsPage } from "./subjects/SubjectsPage";
+import { UploadPage } from "./upload/UploadPage";
+import { Worklist } from "./worklist/Worklist";
+
+const SECTIONS: [page: string, name: string, icon: LucideIcon, least: Role][] = [
+  ["", "Worklist", ListChecks, "viewer"],
+  ["upload", "Upload", Upload, "operator"],
+  ["subjects", "Subjects", Users, "viewer"],
+  ["datasets", "Datasets", FolderOpen, "viewer"],
+  ["models", "Models", BrainCircuit, "viewer"],
+  ["admin", "Admin", ShieldCheck, "admin"],
+];
+const TITLES: Record<string, string> = { jobs: "Result", scans: "Outline" };
+
+export function App() {
+  const { user, settled } = session.use();
+  if (!settled) return null;
+  return user ? <Shell key={user.name + user.role} user={user} /> : <SignIn />;
+}
+
+function Shell({ user }: { user: SignedIn }) {
+  const { page, id } = route.use();
+  const { live, lostAt } = connection.use();
+  const dark = theme.use() === "dark";
+  const main = useRef<HTMLElement>(null);
+  const sections = SECTIONS.filter(([, , , least]) => may(least));
+  const section = page in TITLES ? "" : page;
+  useEffect(startLive, []);
+  useEffect(() => {
+    // A title stays in the browser's history, so it names no subject.
+    document.title = `${TITLES[page] ?? capital(page || "worklist")} · sonomap`;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page, id]);
+
+  return (
+    <div class={`shell ${page in TITLES ? "narrow" : ""}`}>
+      <header class="sidebar">
+        <Brand />
+        <nav aria-label="Pages">
+          {sections.map(([target, name, Icon]) => (
+            <a href={link(target)} aria-current={target === section ? "page" : undefined}>
+              <Icon size={18} aria-hidden />
+              <span>{name}</span>
+            </a>
+          ))}
+        </nav>
+        <div class="account">
+          <p class={`pulse ${live ? "live" : ""}`}>
+            {live ? "Live" : lostAt ? "Offline" : "Connecting"}
+          </p>
+          <p class="who">
+            <strong>{user.name}</strong>
+            {capital(user.role)}
+          </p>
+          <Button
+            tone="quiet"
+            icon={dark ? Sun : Moon}
+            label={dark ? "Light theme" : "Dark theme"}
+            onClick={switchTheme}
+          />
+          <Button tone="quiet" icon={LogOut} label="Sign out" onClick={signOut} />
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {lostAt && (
+          <div class="outdated">
+            <Notice tone="bad" title="Out of date">
+              The service has not answered since {clock(lostAt)}. Reconnecting…
+            </Notice>
+          </div>
+        )}
+        <Page
+          key={`${page}/${id}`}
+          {...route.get()}
+          offered={sections.some(([target]) => target === section)}
+        />
+        <p class="disclaimer">{DISCLAIMER}</p>
+      </main>
+      <Messages />
+    </div>
+  );
+}
+
+function Page({ offered, ...props }: { offered: boolean } & ReturnType<typeof route.get>) {
+  const { page, id, query } = props;
+  const [fault] = useErrorBoundary(reportError);
+  if (fault)
+    return <Notice tone="bad">The dashboard met a fault of its own. Reload the page.</Notice>;
+  switch (offered && page) {
+    case "":
+      return <Worklist />;
+    case "upload":
+      return <UploadPage />;
+    case "jobs":
+      return <JobPage id={id} />;
+    case "scans":
+      return <OutlinePage id={id} query={query} />;
+    case "subjects":
+      return id ? <SubjectPage subject={id} /> : <SubjectsPage />;
+    case "datasets":
+      return id ? <DatasetPage id={id} /> : <DatasetsPage />;
+    case "models":
+      return <ModelsPage dataset={query.get("dataset")} />;
+    case "admin":
+      return <AdminPage />;
+  }
+  return (
+    <>
+      <Heading title="Not here" back={["Worklist", "#/"]} />
+      <Empty icon={SearchX} title="There is no such page, or your role does not have it" />
+    </>
+  );
+}

@@ -1,0 +1,26 @@
+import { useState } from "preact/hooks";
+import { address, type Query } from "../../api/client";
+import type { Job, JobEvent } from "../../api/types";
+import { useChanges } from "../../state/live";
+import { type Paged, usePaged } from "../../state/resources";
+
+/** A page of jobs. A change shows in its row at once; the page is then read again for the rest. */
+export function useJobs(filters: Query, size?: number): Paged<Job> {
+  const page = usePaged<Job>(address("/v1/jobs", { ...filters, brief: true }), size);
+  const [changes, setChanges] = useState<Record<string, JobEvent>>({});
+  const listed = page.value?.items ?? [];
+  useChanges((change) => {
+    page.reload();
+    const ids = new Set(listed.map((job) => job.id));
+    if (!change || !ids.has(change.id)) return;
+    const stillListed = (old: typeof changes) => Object.entries(old).filter(([id]) => ids.has(id));
+    setChanges((old) => ({ ...Object.fromEntries(stillListed(old)), [change.id]: change }));
+  });
+  const items = listed.flatMap((job) => {
+    const change = changes[job.id];
+    if (change?.status === "deleted") return [];
+    const newer = change && Date.parse(change.updated_at) > Date.parse(job.updated_at);
+    return newer ? { ...job, status: change.status, progress: change.progress } : job;
+  });
+  return { ...page, value: page.value && { ...page.value, items } };
+}

@@ -1,0 +1,45 @@
+"""A stored scan's frames, decoded. The last few stay warm, for whoever is drawing on them."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from sonomap.imaging.formats.masks import read_mask
+from sonomap.imaging.formats.scans import read_scan
+from sonomap.imaging.options import Options
+from sonomap.imaging.results import Box
+from sonomap.imaging.scan import Mask, Scan
+from sonomap.models.storage import Storage
+from sonomap.models.tables import ScanRow
+
+
+@dataclass(frozen=True)
+class Frame:
+    """All that decides what one frame decodes to."""
+
+    storage: Storage
+    sha256: str
+    number: int
+    spacing_mm: tuple[float, float] | None
+    area: Box | None
+
+    @classmethod
+    def of(cls, storage: Storage, scan: ScanRow, options: Options) -> "Frame":
+        number = 0 if options.frame == "all" else options.frame
+        return cls(storage, scan.sha256, number, options.spacing_mm, options.area)
+
+    def decode(self) -> Scan:
+        with self.storage.files.local(self.sha256) as path:
+            return read_scan(path, self.spacing_mm, self.number, area=self.area)
+
+    def warm(self) -> Scan:
+        return _warm(self)
+
+    def at(self, number: int | None) -> "Frame":
+        return self if number is None else replace(self, number=number)
+
+
+_warm = lru_cache(maxsize=6)(Frame.decode)
+
+
+def stored_mask(storage: Storage, sha256: str, scan: Scan, options: Options) -> Mask:
+    return read_mask(storage.read(sha256), scan, label=options.mask_label)
