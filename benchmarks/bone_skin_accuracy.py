@@ -1,8 +1,9 @@
-"""The figures of the bone and skin model card. Name the parts to run: unseen stable site folds."""
+"""The figures of the bone and skin model card. Name the parts to run; see PARTS."""
 
 import resource
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
 
 import cv2
@@ -13,7 +14,12 @@ from sonomap.imaging import detect_bone_skin, read_dataset, read_scan
 from sonomap.imaging.analysis import Training, no_progress
 from sonomap.imaging.boneskin.learning.evaluation import evaluate
 from sonomap.imaging.boneskin.learning.examples import read_examples
-from sonomap.imaging.boneskin.learning.scores import line_scores, overall, tolerance_px
+from sonomap.imaging.boneskin.learning.scores import (
+    line_scores,
+    overall,
+    score_finding,
+    tolerance_px,
+)
 from sonomap.imaging.boneskin.learning.text_table import text_table
 from sonomap.imaging.boneskin.learning.training import train
 from sonomap.imaging.boneskin.lines import STRUCTURES, centre_pixels
@@ -121,9 +127,30 @@ def site():
     show({"expert-test": scored(dataset("expert-test"), model)})
 
 
+def like_the_bundled(entries):
+    recipe = bundled_model("bone-skin").settings.recipe
+    return train(entries, Training(params=recipe.model_dump()), no_progress)[0]
+
+
+def halves():
+    """Each half of the soft-tissue scans, by a network that saw the other and the cadavers.
+
+    The nerve-block views name no subjects, so `folds` must hold them all out at once.
+    """
+    scans, rows, false = dataset("soft-tissue"), [], Counter()
+    for half in (0, 1):
+        model = like_the_bundled(dataset("cadaver") + scans[1 - half :: 2])
+        rows += scored(scans[half::2], model)
+        for example in read_examples(scans[half::2], no_progress):
+            for least in (0.5, 0.6, 0.65, 0.7, 0.8):
+                finding = detect_bone_skin(example.scan, model, min_confidence=least)
+                false[least] += score_finding(example, finding).get("false_bone", False)
+    show({"soft-tissue": rows})
+    print("Scans with a false bone line, by min_confidence:", dict(false))
+
+
 def folds():
     """The bundled recipe from scratch, scored on subjects that each network never saw."""
-    training = Training(params=bundled_model("bone-skin").settings.recipe.model_dump())
     sets = {name: dataset(name) for name in ("cadaver", "soft-tissue")}
     everything = [entry for entries in sets.values() for entry in entries]
     subjects = sorted({entry.details.subject for entry in everything})
@@ -131,14 +158,16 @@ def folds():
     for fold in range(FOLDS):
         held = subjects[fold::FOLDS]
         seen = [entry for entry in everything if entry.details.subject not in held]
-        model, _ = train(seen, training, no_progress)
+        model = like_the_bundled(seen)
         for name, entries in sets.items():
             rows[name] += scored([e for e in entries if e.details.subject in held], model)
         print(f"After fold {fold + 1} of {FOLDS}:")
         show(rows)
 
 
+PARTS = {part.__name__: part for part in (unseen, stable, site, folds, halves)}
+
 if __name__ == "__main__":
     use_one_core()
     for part in sys.argv[1:] or ["unseen", "stable"]:
-        {"unseen": unseen, "stable": stable, "site": site, "folds": folds}[part]()
+        PARTS[part]()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import pi, sqrt
 from statistics import median
 from typing import Any
 
@@ -147,8 +148,10 @@ def _band_widths(example: Example) -> list[float]:
             continue
         outlines, _ = cv2.findContours(band.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         # Smoothed, since the steps of a slanting edge would add to its length.
-        length = sum(cv2.arcLength(cv2.approxPolyDP(o, 1, True), True) for o in outlines) / 2
-        widths.append(int(band.sum()) / max(length, 1) / area_side(example.scan))
+        edge = sum(cv2.arcLength(cv2.approxPolyDP(o, 1, True), True) + pi for o in outlines)
+        # The width of the stroke with round ends that has this edge and this area.
+        width = (edge - sqrt(max(edge**2 - 4 * pi * int(band.sum()), 0))) / pi
+        widths.append(width / area_side(example.scan))
         if widths[-1] > WIDEST_LINE:
             raise InputError(
                 "labels_invalid",

@@ -51,10 +51,10 @@ class NetworkDetector:
         heat = dict(zip(STRUCTURES, self.heat(tissue), strict=True))
         stopwatch.lap("network")
         lines: dict[Structure, list[Line]] = {structure: [] for structure in STRUCTURES}
-        for structure in reversed(STRUCTURES):
+        for structure in (name for name in reversed(STRUCTURES) if name in structures):
             for points, along in trace(heat[structure], threshold):
                 confidence = float(np.sort(along)[-_TELLING_COLUMNS:].sum()) / _TELLING_COLUMNS
-                if structure not in structures or confidence < min_confidence:
+                if confidence < min_confidence:
                     continue
                 lines[structure].append(Line(to_scan(points, shape, scan), confidence))
                 if structure == "skin":

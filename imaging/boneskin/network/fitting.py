@@ -32,7 +32,7 @@ def train_network(
     network = _first_network(recipe)
     sources = [source_of(example) for example in examples]
     stream = samples(sources, recipe, np.random.default_rng(recipe.seed))
-    steps = recipe.steps or int(np.clip(5 * len(sources), 300, 1500))
+    steps = recipe.steps or int(np.clip(6 * len(sources), 300, 2000))
     # The matrices are so small that threads only wait for each other.
     with threadpool_limits(1):
         fit(network, stream, steps, recipe.learning_rate, progress)

@@ -6,12 +6,13 @@ these sizes. Written as LLVM vectors, the loop reads the windows in place, on an
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-TILE_ROWS = 8
+# The sums must fit in registers, and only AVX-512 has room for eight rows. Results are the same.
+TILE_ROWS = 8 if binding.get_host_cpu_features().get("avx512f") else 4
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _WORD = ir.IntType(32)

@@ -23,12 +23,11 @@ _NO_LINE = -1
 def trace(heat: Picture, threshold: float) -> list[tuple[Points, Picture]]:
     """Each line's x, y points from left to right, and the heat along it."""
     path = _best_path(np.ascontiguousarray(heat.T), threshold)
-    found = path != _NO_LINE
-    joined = found[1:] & found[:-1]
+    ends = np.flatnonzero(np.diff(path != _NO_LINE, prepend=False, append=False))
     lines = []
-    for columns in np.split(np.arange(len(path)), np.flatnonzero(~joined) + 1):
-        if len(columns) > 1:
-            rows = path[columns]
+    for start, stop in ends.reshape(-1, 2):
+        if stop - start > 1:
+            rows, columns = path[start:stop], np.arange(start, stop)
             points = np.column_stack([columns, _smoothed(_crest(heat, rows, columns))])
             lines.append((points, heat[rows, columns]))
     return lines

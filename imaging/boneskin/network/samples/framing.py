@@ -22,19 +22,20 @@ from sonomap.imaging.boneskin.network.samples.shapes import (
 _GEL, _TOP_CUT_OFF = 0.18, 0.12
 
 
-def reframed(source: Source, random: Random) -> Sample:
+def reframed(source: Source, distortion: float, random: Random) -> Sample:
+    """With no `distortion`, a plain crop at about the scale that detection uses."""
     height, width = source.picture.shape[:2]
     wide, deep = min(random.uniform(0.5, 1.15), 1), min(random.uniform(0.5, 1.2), 1)
-    zoom, squeeze = factor(random, 0.7, 1.35), factor(random, 0.8, 1.35)
+    zoom, squeeze = factor(random, 0.7, 1.35) ** distortion, factor(random, 0.8, 1.35) ** distortion
     rows, columns = grid_shape(
         source.cells[0] * deep * zoom * squeeze, source.cells[1] * wide * zoom / squeeze
     )
-    across = np.cumsum(np.exp(0.2 * wave(random, columns, 4)))
+    across = np.cumsum(np.exp(0.2 * distortion * wave(random, columns, 4)))
     x = random.uniform(0, 1 - wide) + wide * (across - across[0] / 2) / across[-1]
     if random.random() < 0.5:
         x = x[::-1]
     down = (depths(rows) + 0.5) / rows
-    bend = _undulation(random, columns).clip(-0.2 * deep, 0.2 * deep)
+    bend = distortion * _undulation(random, columns).clip(-0.2 * deep, 0.2 * deep)
     # The top row stays where it is: the probe's face is flat.
     y = deep * down + np.minimum(down * 3, 1) * bend
     top = random.random()

@@ -23,7 +23,7 @@ def samples(sources: Sequence[Source], recipe: NetworkRecipe, random: Random) ->
     while True:
         for index in random.permutation(len(sources)):
             source = sources[index]
-            sample = reframed(source, random)
+            sample = reframed(source, recipe.variety, random)
             if random.random() < recipe.synthetic_bone * (0.3 if source.has_bone else 1):
                 anatomy.add_bone(sample, random)
             for change, odds in _CHANGES:
