@@ -7,7 +7,7 @@ LAYERS := app imaging migrations models worker
 .PHONY: run test lint models
 
 run: $(INSTALLED)
-	$(BIN)/sonomap serve
+	$(BIN)/sonomap serve --demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile

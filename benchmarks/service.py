@@ -10,14 +10,16 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from socket import create_connection
+
+import psutil
 
 from benchmarks.harness import DATA, race, use_one_core
 from sonomap.imaging.options import Options
 from sonomap.imaging.pipeline import analyze
 from sonomap.models.database import Database
 from sonomap.models.settings import Settings
+from tests.app.uploads import zipped
 from tests.servers import KEY, MODES, Installation, until
 
 MANY_JOBS = 1_000_000
@@ -84,26 +86,90 @@ async def polls_a_second(port, job_id, seconds=2):
     return sum(await asyncio.gather(*(poll() for _ in range(8)))) / seconds
 
 
-def overhead_with_streams(service, scans, count=500):
+def overhead_with_waiters(service, scans, count=500):
+    """Half of them follow the event stream, and half wait for a job that never starts."""
+    http = service.http
+    add_jobs(service, -1, 0, "running")
     with ExitStack() as stack:
-        for _ in range(count):
+        for path in ["/v1/events", "/v1/jobs/j-1?wait=300"] * (count // 2):
             connection = stack.enter_context(create_connection(("127.0.0.1", service.port)))
-            connection.sendall(request_for("/v1/events"))
-            connection.recv(1000)
-        return overhead(service.http, scans)
+            connection.sendall(request_for(path))
+        until(lambda: f"sonomap_event_streams {count // 2}" in http.get("/metrics").text)
+        added = overhead(http, scans)
+    http.delete("/v1/jobs/j-1").raise_for_status()
+    return added
 
 
-def batch_rate(http, scans, count=120):
-    """Scans a second."""
+def drained(http):
+    """Seconds until the queue is empty."""
+    began = time.perf_counter()
+    while any(http.get("/v1/workers").json()["queue"][state] for state in ("queued", "running")):
+        time.sleep(0.25)
+    return time.perf_counter() - began
+
+
+def write_dataset(folder, scans, count):
+    folder.mkdir()
+    rows = ["file,spacing_mm"]
+    for n in range(count):
+        image, mask, spacing = scans[n % len(scans)]
+        (folder / f"{n}.png").write_bytes(image + b"%d" % n)
+        (folder / f"{n}_mask.png").write_bytes(mask + b"%d" % n)
+        rows.append(f"{n}.png,{spacing}")
+    (folder / "scans.csv").write_text("\n".join(rows))
+
+
+def batches(service, scans, count=1000):
+    """The same folder through `analyze`, as single uploads, and as one dataset."""
+    http, folder = service.http, service.folder / "batch"
+    write_dataset(folder, scans, count)
+    began = time.perf_counter()
+    service.run(
+        "analyze", folder, "--analysis", "tendon", "--out", service.folder / "out"
+    ).check_returncode()
+    local = time.perf_counter() - began
+    yield "`analyze`, scans a second", count / local
+
     began = time.perf_counter()
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: submit(http, *scans[n % len(scans)], 0, batch="b"), range(count)))
-    for status in ("queued", "running"):
-        until(lambda s=status: not http.get(f"/v1/jobs?status={s}&limit=1").json()["items"], 120)
-    return count / (time.perf_counter() - began)
+    drained(http)
+    yield "single uploads, as a share of that rate", local / (time.perf_counter() - began)
+
+    archive = zipped((path.name, path.read_bytes()) for path in folder.iterdir())
+    began = time.perf_counter()
+    dataset = http.post("/v1/datasets", files={"file": archive}).json()["id"]
+
+    def start():
+        http.post(f"/v1/datasets/{dataset}/jobs", json={"analysis": "tendon"}).raise_for_status()
+
+    start()
+    drained(http)
+    yield "a dataset with its upload, the same", local / (time.perf_counter() - began)
+
+    before = held(service)
+    for _ in range(10_000 // count):
+        start()
+    waits = race(lambda: submit(http, *scans[0]))[0]
+    waiting = http.get("/v1/workers").json()["queue"]["queued"]
+    yield f"one scan behind {waiting:,} others, ms", waits
+    drained(http)
+    for name, first, last in zip(("memory, MB", "open files"), before, held(service), strict=True):
+        yield f"{name} before 10,000 jobs", first
+        yield f"{name} after", last
 
 
-def add_jobs(service, first, last):
+def held(service):
+    """The memory and the open files, sockets included, of all sonomap's processes."""
+    parents = [
+        psutil.Process(service.processes[name].pid)
+        for name in {"serve", "worker"} & set(service.processes)
+    ]
+    processes = [process for parent in parents for process in (parent, *parent.children())]
+    return sum(p.memory_info().rss for p in processes) / 2**20, sum(p.num_fds() for p in processes)
+
+
+def add_jobs(service, first, last, status="succeeded"):
     url = service.environment.get("SONOMAP_DATABASE_URL")
     database = Database(Settings(data_dir=service.folder / "data", database_url=url))
     for start in range(first, last, 50_000):
@@ -113,7 +179,7 @@ def add_jobs(service, first, last):
                 f"WHERE i + 1 < {min(start + 50_000, last)}) "
                 "INSERT INTO jobs (id, kind, analysis, status, priority, progress, options, "
                 "attempt, crashes, subject, reference, batch, created_at, updated_at) "
-                "SELECT 'j' || i, 'analysis', 'tendon', 'succeeded', 0, 1, '{}', 1, 0, "
+                f"SELECT 'j' || i, 'analysis', 'tendon', '{status}', 0, 1, '{{}}', 1, 0, "
                 "'s' || (i / 10), 'r' || i, 'b' || (i / 100), '2020-01-01 00:00:00', "
                 "'2020-01-01 00:00:00' FROM n"
             )
@@ -125,18 +191,17 @@ def slowest_read(http):
     return max(race(*(lambda path=path: http.get(path).raise_for_status() for path in paths)))
 
 
-def megabytes(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-
-
 def figures(service, scans):
     http = service.http
     yield "upload to result, less the library, ms", overhead(http, scans)
-    yield "the same with 500 event streams, ms", overhead_with_streams(service, scans)
+    yield "the same with 500 streams and long polls", overhead_with_waiters(service, scans)
     job = submit(http, *scans[0])
     yield "polls of a finished job, a second", asyncio.run(polls_a_second(service.port, job["id"]))
-    yield "a batch of uploads, scans a second", batch_rate(http, scans)
-    yield "a worker's memory, MB", max(megabytes(w["pid"]) for w in service.scan_workers())
+    yield from batches(service, scans)
+    yield (
+        "a worker's memory, MB",
+        max(psutil.Process(w["pid"]).memory_info().rss for w in service.scan_workers()) / 2**20,
+    )
     for first, last in ((0, 1000), (1000, MANY_JOBS)):
         add_jobs(service, first, last)
         yield f"slowest poll or list at {last:,} jobs, ms", slowest_read(http)
@@ -149,7 +214,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder, Installation(mode, folder, 2) as service:
             print(f"{mode}, two workers, load average {os.getloadavg()[0]:.1f}")
             for name, figure in figures(service, scans):
-                print(f"  {name:<44}{figure:8.1f}", flush=True)
+                print(f"  {name:<44}{figure:9.2f}", flush=True)
 
 
 if __name__ == "__main__":

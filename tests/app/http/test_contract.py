@@ -11,7 +11,10 @@ from tests.app.uploads import form, zipped
 from tests.servers import KEY, MODES, SONOMAP, Installation, can_deploy
 
 TRIES = os.environ.get("SONOMAP_FUZZ_TRIES")
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = (
+    "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_schema_conformance"
+)
 # A stream never ends, a revoked key would end the run, and a made-up webhook would be called.
 LEFT_OUT = (("/v1/events", "get"), ("/v1/keys/{name}", "delete"), ("/v1/webhooks", "post"))
 
@@ -28,7 +31,7 @@ def service(request, tmp_path, missing):
 def test_no_request_gives_a_500_or_breaks_the_document(service, analysed, tmp_path):
     job = analysed(subject="someone")
     dataset = service.http.post("/v1/datasets", files=form(file=zipped(study_files(1)))).json()
-    # Real ids take the requests past the 404s. Deletions get made-up ones, so that these stay.
+    # Real ids take the requests past the 404s.
     ids = {
         "jobs": job["id"],
         "scans": job["scan_id"],
@@ -38,13 +41,14 @@ def test_no_request_gives_a_500_or_breaks_the_document(service, analysed, tmp_pa
     (tmp_path / "schemathesis.toml").write_text(
         'hooks = "hooks.py"\n'
         + "".join(
-            f'[[operations]]\ninclude-path-regex = "^/v1/{kind}/"\nexclude-method = "DELETE"\n'
+            f'[[operations]]\ninclude-path-regex = "^/v1/{kind}/"\n'
             f'parameters = {{ "path.id" = "{id}", "path.name" = "overlay.png", wait = 0 }}\n'
             for kind, id in ids.items()
         )
     )
     (tmp_path / "hooks.py").write_text(
-        "import schemathesis\nschemathesis.serializer.alias('multipart/related', 'application/octet-stream')"
+        "import schemathesis\n"
+        "schemathesis.serializer.alias('multipart/related', 'application/octet-stream')"
     )
     document = service.http.get("/openapi.json").json()
     for path, method in LEFT_OUT:
@@ -62,6 +66,9 @@ def test_no_request_gives_a_500_or_breaks_the_document(service, analysed, tmp_pa
     }
     command = [SONOMAP.with_name("schemathesis"), "run", "openapi.json"]
     command += [f"--{name}={value}" for name, value in options.items()]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-9000:] + run.stderr
+    # Deletions come last, since they would take away what the other calls work on.
+    for part in ("--exclude-method=DELETE", "--include-method=DELETE"):
+        run = subprocess.run([*command, part], cwd=tmp_path, capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout[-9000:] + run.stderr
+    assert "POST /v1/jobs/{id}/cancel 409" in service.log.read_text()
     assert service.http.get("/v1/webhooks").json()["items"] == []
