@@ -9,6 +9,8 @@ x-sonomap: &sonomap
     SONOMAP_BROKER_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
     SONOMAP_API_KEY: ${SONOMAP_API_KEY:?Set SONOMAP_API_KEY in .env}
     SONOMAP_CORS_ORIGINS: ${SONOMAP_CORS_ORIGINS:-}
+    SONOMAP_DICOM_CALLERS: ${SONOMAP_DICOM_CALLERS:-}
+    SONOMAP_DICOM_ROUTES: ${SONOMAP_DICOM_ROUTES:-}
   volumes:
     - files:/data
     - kernels:/cache
@@ -21,8 +23,11 @@ x-sonomap: &sonomap
 services:
   api:
     <<: *sonomap
+    command: [serve, --host, 0.0.0.0, --dicom-port, "11112"]
+    configs: [routes.toml]
     ports:
       - ${SONOMAP_PUBLISH:-127.0.0.1:8000}:8000
+      - ${SONOMAP_DICOM_PUBLISH:-127.0.0.1:11112}:11112
     depends_on:
       migrate: {condition: service_completed_successfully}
       redis: {condition: service_healthy}
@@ -70,7 +75,43 @@ services:
       interval: 5s
     restart: unless-stopped
 
+  # A PACS to try it with: `--profile pacs`, as docs/pacs.md shows.
+  orthanc:
+    image: orthancteam/orthanc
+    profiles: [pacs]
+    environment:
+      ORTHANC_JSON: |
+        {
+          "RegisteredUsers": {"admin": "${ORTHANC_PASSWORD:-${SONOMAP_API_KEY}}"},
+          "DicomModalities": {"sonomap": ["SONOMAP", "api", 11112]}
+        }
+    ports:
+      - 127.0.0.1:8042:8042
+    volumes:
+      - pacs:/var/lib/orthanc/db
+    restart: unless-stopped
+
+configs:
+  # Used only with SONOMAP_DICOM_ROUTES=/routes.toml.
+  routes.toml:
+    content: |
+      [destinations.orthanc]
+      ae_title = "ORTHANC"
+      host = "orthanc"
+      port = 4242
+
+      [[rules]]
+      description = ["achilles", "tendon"]
+      analysis = "tendon"
+      destinations = "orthanc"
+
+      [[rules]]
+      limb_or_joint = true
+      analysis = "bone-skin"
+      destinations = "orthanc"
+
 volumes:
   database:
   files:
   kernels:
+  pacs:

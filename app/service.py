@@ -84,6 +84,7 @@ class Service:
         for analysis in ANALYSIS_NAMES:
             catalogue.bundled_id(self.storage, analysis)
         warm_up_checks()
+        self.couriers.wait_until_warm()
         # What is loaded by now stays, so the collector need not walk it again.
         gc.freeze()
         self.warm.set()

@@ -17,6 +17,7 @@ from sonomap.imaging.errors import SonomapError
 from sonomap.models import deliveries, events, queue_limit
 from sonomap.models.database import Database, Transaction, find
 from sonomap.models.errors import ConflictError, NotFoundError
+from sonomap.models.inserting import insert_now
 from sonomap.models.tables import JobRow, LabelMapRow, ScanRow
 from sonomap.models.vocabulary import ENDED, Lane, Priority
 
@@ -53,12 +54,13 @@ _AFRESH = {"status": "queued", "progress": 0.0, "started_at": None, "worker_id":
 def enqueue(transaction: Transaction, jobs: Sequence[JobRow]) -> None:
     """Raises BusyError if the queue has no room for them."""
     queue_limit.admit(transaction, len(jobs))
-    dicom = set(transaction.connection().scalars(_DICOM, {"ids": [job.scan_id for job in jobs]}))
-    for job in jobs:
-        job.status, job.dicom = "queued", job.scan_id in dicom
-        job.created_at = job.updated_at = transaction.now
-    transaction.add_all(jobs)
     transaction.flush()
+    unknown = [job.scan_id for job in jobs if job.dicom is None]
+    dicom = set(transaction.connection().scalars(_DICOM, {"ids": unknown}) if unknown else ())
+    for job in jobs:
+        job.status, job.dicom = "queued", job.dicom or job.scan_id in dicom
+        job.created_at = job.updated_at = transaction.now
+    insert_now(transaction, jobs)
     events.record(transaction, [(job.id, "queued", 0.0) for job in jobs])
 
 

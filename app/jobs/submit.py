@@ -93,7 +93,7 @@ def submit(service: Service, order: Submission) -> JobRow:
             if mask and (route or not scan.route):
                 scan.waiting = None
         transaction.flush()
-        job.scan_id = scan.id
+        job.scan_id, job.dicom = scan.id, scan.dicom
         job.set_details(scan.details)
         lifecycle.enqueue(transaction, [job])
     service.wake()
@@ -109,7 +109,7 @@ def start_routed(
 ) -> None:
     """Queue a rule's job. With a fault it fails at once, and a waiting scan goes on waiting."""
     job.kind, job.analysis, job.priority = "analysis", route.analysis, int(Priority.INTERACTIVE)
-    job.scan_id, job.destinations = scan.id, route.destinations
+    job.scan_id, job.dicom, job.destinations = scan.id, scan.dicom, route.destinations
     job.set_details(scan.details)
     lifecycle.enqueue(transaction, [job])
     if fault:

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydicom import uid
-from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, select
 
 from sonomap.app.jobs.submit import choose, start_routed
 from sonomap.app.pacs import masks
@@ -27,8 +26,9 @@ from sonomap.imaging.options import Options
 from sonomap.models import audit, deletion, deliveries, lifecycle
 from sonomap.models.database import OUTAGES, find
 from sonomap.models.errors import BusyError
+from sonomap.models.inserting import insert_now
 from sonomap.models.storage import Storage, release
-from sonomap.models.tables import DeliveryRow, JobRow, ScanRow, new_id
+from sonomap.models.tables import DeliveryRow, JobRow, ScanRow
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +91,8 @@ def refusal(error: Exception, sender: Sender) -> tuple[int, str]:
 
 def _take_image(service: Service, arrival: Arrival, sender: Sender) -> str:
     storage = service.storage
-    with storage.database.read() as session:
-        namesakes = _namesakes(session, arrival)
+    with storage.database.engine.connect() as connection:
+        namesakes = _namesakes(connection, arrival)
     for id, sha256 in namesakes:
         if sha256 == arrival.content.sha256:
             return f"a duplicate of scan {id}"
@@ -114,8 +114,8 @@ def _take_image(service: Service, arrival: Arrival, sender: Sender) -> str:
         return _take_image(service, arrival, sender)
 
 
-def _namesakes(session: Session, arrival: Arrival) -> Sequence[tuple[str, str]]:
-    rows = session.connection().execute(_NAMESAKES, {"sop_uid": arrival.sop_uid})
+def _namesakes(connection: Connection, arrival: Arrival) -> Sequence[tuple[str, str]]:
+    rows = connection.execute(_NAMESAKES, {"sop_uid": arrival.sop_uid})
     return [(id, sha256) for id, sha256 in rows]
 
 
@@ -124,7 +124,6 @@ def _keep(
 ) -> str:
     storage, (rows, columns, frames) = service.storage, arrival.size
     scan = ScanRow(
-        id=new_id(),
         sha256=arrival.content.sha256,
         rows=rows,
         columns=columns,
@@ -147,11 +146,10 @@ def _keep(
         fault = error
     scan.kept = bool(scan.waiting)
     with storage.write(arrival.content) as transaction:
-        if _namesakes(transaction, arrival) != namesakes:
+        if _namesakes(transaction.connection(), arrival) != namesakes:
             raise _OvertakenError
         scan.created_at = transaction.now
-        transaction.add(scan)
-        transaction.flush()
+        insert_now(transaction, [scan])
         audit.record(transaction, sender.name, "receive", sender.protocol, scan.id)
         if scan.waiting:
             return f"scan {scan.id} waits for its mask"

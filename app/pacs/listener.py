@@ -1,25 +1,22 @@
 """The DICOM port: C-ECHO and C-STORE."""
 
-import io
 import logging
 import socket
 import socketserver
 import ssl
-import struct
 import threading
 from contextlib import closing, suppress
 from typing import Any
 
 from pydicom import Dataset, uid
-from pynetdicom import PYNETDICOM_IMPLEMENTATION_UID, Association, _config, evt
-from pynetdicom.dimse_messages import DIMSEMessage
+from pynetdicom import _config, evt
 from pynetdicom.events import Event
 from pynetdicom.transport import ThreadedAssociationServer
 
 from sonomap.app.pacs import intake
 from sonomap.app.pacs.arrival import Arrival
 from sonomap.app.pacs.callers import Callers
-from sonomap.app.pacs.spool import Spool
+from sonomap.app.pacs.wire import VERIFICATION, serve_directly
 from sonomap.app.service import Service
 from sonomap.imaging.formats.dicom import codecs
 from sonomap.models.errors import SetupError
@@ -31,7 +28,6 @@ log = logging.getLogger(__name__)
 MOST_ASSOCIATIONS = 32
 # A scanner may keep its association open between the images of an examination.
 _IDLE_SECONDS = 600
-_VERIFICATION = "1.2.840.10008.1.1"
 _LOSSLESS = (
     *uid.UncompressedTransferSyntaxes,
     *(uid.RLELossless, uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless),
@@ -47,11 +43,11 @@ class Listener:
         # Whatever is offered is taken, so that an unwanted object cannot jam a sender's queue.
         _config.UNRESTRICTED_STORAGE_SERVICE = True
         self._entity = entity = application_entity(settings.dicom_ae_title)
-        entity.add_supported_context(_VERIFICATION)
+        entity.add_supported_context(VERIFICATION)
         entity.maximum_associations, entity.network_timeout = MOST_ASSOCIATIONS, _IDLE_SECONDS
         handlers: Any = [
             (evt.EVT_CONN_OPEN, tune),
-            (evt.EVT_CONN_OPEN, _spool_datasets),
+            (evt.EVT_CONN_OPEN, serve_directly),
             (evt.EVT_REQUESTED, self._on_request),
             (evt.EVT_C_STORE, self._on_store),
         ]
@@ -143,53 +139,6 @@ class _Server(ThreadedAssociationServer):
         # pynetdicom's own expects a server that it started itself.
         socketserver.BaseServer.shutdown(self)
         self.server_close()
-
-
-class _Incoming(io.BytesIO):
-    """Stands in for the buffer in which pynetdicom would gather a data set of any size."""
-
-    def __init__(self, association: Association) -> None:
-        super().__init__()
-        self.spool = Spool()
-        self._association = association
-
-    def write(self, piece: Any) -> int:
-        if not self.spool.size:
-            message: Any = self._association.dimse.message
-            accepted = {one.context_id: one for one in self._association.accepted_contexts}
-            if context := accepted.get(message.context_id):
-                self.spool.write(_file_head(message.command_set, context.transfer_syntax[0]))
-        self.spool.write(piece)
-        return len(piece)
-
-
-def _spool_datasets(event: Event) -> None:
-    association, dimse = event.assoc, event.assoc.dimse
-    gather = dimse.receive_primitive
-
-    def receive(primitive: Any) -> None:
-        if dimse.message is None:
-            dimse.message = DIMSEMessage()
-            dimse.message.data_set = _Incoming(association)
-        gather(primitive)
-
-    dimse.receive_primitive = receive  # type: ignore[method-assign]
-
-
-def _file_head(command: Dataset, syntax: str) -> bytes:
-    """The preamble and file meta information, which pydicom is slow to build for each image."""
-    uids = {
-        0x02: command.get("AffectedSOPClassUID"),
-        0x03: command.get("AffectedSOPInstanceUID"),
-        0x10: syntax,
-        0x12: PYNETDICOM_IMPLEMENTATION_UID,
-    }
-    meta = struct.pack("<HH2sxxI2B", 2, 1, b"OB", 2, 0, 1)
-    for element, text in uids.items():
-        value = str(text or "")[:64].encode("ascii", "replace")
-        value += b"\0" * (len(value) % 2)
-        meta += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
-    return bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(meta)) + meta
 
 
 def _preference(syntax: uid.UID) -> int:

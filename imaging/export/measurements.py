@@ -58,7 +58,7 @@ def _whole_image(origin: Origin, result: Result, segments: list[Segment]) -> Any
     measurements = []
     for key, value in result.measurements.items():
         name, unit = captions.measurement_name(key)
-        measurements.append(sr.Measurement(own(key, name), value, _UNITS[unit]))
+        measurements.append(sr.Measurement(own(_code_value(key, unit), name), value, _UNITS[unit]))
     for key in [key for key in result.proportions if key not in {one.key for one in segments}]:
         measurements += _proportions(result, key, key)
     findings = []
@@ -106,9 +106,14 @@ def _of_segment(origin: Origin, result: Result, segment: Segment) -> Any:
 def _proportions(result: Result, key: str, name: str) -> list[sr.Measurement]:
     shares = {own(f"proportion_{key}", f"Proportion: {name}"): result.proportions[key]}
     if result.proportions_kmeans:
-        unsmoothed = own(f"proportion_kmeans_{key}", f"Proportion by k-means alone: {name}")
+        unsmoothed = own(f"kmeans_{key}", f"Proportion by k-means alone: {name}")
         shares[unsmoothed] = result.proportions_kmeans[key]
     return [sr.Measurement(concept, share, _RATIO) for concept, share in shares.items()]
+
+
+def _code_value(key: str, unit: str) -> str:
+    """Many readers fail on a value of over 16 characters."""
+    return (key.rpartition("_")[0] if unit else key).replace("skin_to_bone", "depth")
 
 
 def _source(origin: Origin) -> tuple[str, str, list[int] | None]:

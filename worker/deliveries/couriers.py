@@ -25,10 +25,12 @@ from sonomap.worker.routine import Routine
 
 log = logging.getLogger(__name__)
 
+_LONGEST_WARM_UP = 90
+
 
 class Couriers:
     def __init__(self, storage: Storage, destinations: Mapping[str, Destination]) -> None:
-        self._arguments = storage.settings, destinations
+        self._settings, self._destinations = storage.settings, destinations
         self._line, self._their_line = socket.socketpair(type=socket.SOCK_DGRAM)
         self._process: BaseProcess | None = None
         self._dispatchers = [
@@ -42,8 +44,13 @@ class Couriers:
     def start(self) -> None:
         for dispatcher in self._dispatchers:
             dispatcher.routine.start()
-        if self._arguments[1]:
+        if self._destinations:
             self._supervisor.start()
+
+    def wait_until_warm(self) -> None:
+        """Not for ever: the rest of the service works without the DICOM courier."""
+        if self._destinations:
+            wait([self._line], _LONGEST_WARM_UP)
 
     def wake(self) -> None:
         """It never blocks, and each dispatcher also looks of its own accord."""
@@ -67,7 +74,7 @@ class Couriers:
                 return
             log.warning("The DICOM courier ended with status %s.", self._process.exitcode)
         process = multiprocessing.get_context("spawn").Process(
-            target=_carry_results, args=(*self._arguments, self._their_line)
+            target=_carry_results, args=(self._settings, self._destinations, self._their_line)
         )
         process.start()
         self._process = process
@@ -86,11 +93,14 @@ def _carry_results(
     from sonomap.imaging.export.warmup import warm_up
 
     warm_up()
+    # In a burst, taking images in comes before sending results out.
+    os.nice(4)
     dispatcher = _dicom_dispatcher(Storage(settings), destinations)
     stop_signals = []
     signal.signal(signal.SIGTERM, lambda number, frame: stop_signals.append(number))
     dispatcher.routine.start()
-    log.info("The DICOM courier is warm.")
+    with suppress(OSError):
+        line.send(b"!", socket.MSG_DONTWAIT)
     parent = multiprocessing.parent_process()
     while parent and parent.is_alive() and not stop_signals:
         if line in wait([line, parent.sentinel], 0.25):

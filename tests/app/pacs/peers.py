@@ -24,8 +24,6 @@ RESULT_CLASSES = (
     uid.ComprehensiveSRStorage,
     uid.EncapsulatedPDFStorage,
 )
-# DCMTK leaves Nagle's algorithm on unless told otherwise.
-PROMPTLY = os.environ | {"TCP_NODELAY": "1"}
 
 
 @cache
@@ -82,8 +80,8 @@ def dcmtk(program):
     return f"/usr/bin/{program}"
 
 
-def sending(port, files, *options, caller="SCANNER", called="SONOMAP"):
-    """A storescu that is sending `files` over one association."""
+def sending(port, files, *options, caller="SCANNER", called="SONOMAP", nagle=False):
+    """A storescu that is sending `files` over one association. Its own default is `nagle`."""
     command = [dcmtk("storescu"), "-v", "-nh", "-R", "-aet", caller, "-aec", called, *options]
     return subprocess.Popen(
         [*command, "127.0.0.1", str(port), *files],
@@ -91,7 +89,7 @@ def sending(port, files, *options, caller="SCANNER", called="SONOMAP"):
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        env=PROMPTLY,
+        env=os.environ | {"TCP_NODELAY": str(int(not nagle))},
     )
 
 

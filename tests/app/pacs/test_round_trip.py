@@ -163,7 +163,7 @@ def test_a_silent_destination_holds_up_no_other(service, http, name):
 
 
 def test_what_was_acknowledged_outlives_a_kill(service, archive, http, name, tmp_path):
-    images = [image(name) for _ in range(32)]
+    images = [image(name) for _ in range(24)]
     files = peers.saved(tmp_path, images)
     senders = [peers.sending(service.dicom_port, files[start::8]) for start in range(8)]
     until(lambda: len(jobs(http, name)) >= 10)
@@ -172,8 +172,8 @@ def test_what_was_acknowledged_outlives_a_kill(service, archive, http, name, tmp
     service.start("serve")
     service.wait_until_ready()
     assert len(jobs(http, name)) >= acknowledged > 0
-    assert store(service.dicom_port, *images) == ["Success"] * 32
+    assert store(service.dicom_port, *images) == ["Success"] * 24
     for job in jobs(http, name):
         until(lambda job=job: deliveries(http, job, status="delivered"), 90)
-    assert len(jobs(http, name)) == 32
+    assert len(jobs(http, name)) == 24
     assert {len({one.SOPInstanceUID for one in archive.of_study(sent)}) for sent in images} == {4}

@@ -94,7 +94,7 @@ def content_items(item):
 def test_dciodvfy_finds_no_error(case, errors):
     source, _, objects = made(case)
     assert errors(source)
-    assert {name: errors(one) for name, one in objects.items()} == dict.fromkeys(DICOM, set())
+    assert {name: errors(one) for name, one in objects.items()} == {name: set() for name in DICOM}
 
 
 def test_real_scans_bring_only_their_own_errors(data, errors):
@@ -133,7 +133,11 @@ def test_the_report_has_every_figure_and_is_unverified(case):
     figures = {
         item.name.value: item.value for item in content_items(report) if item.ValueType == "NUM"
     }
-    wanted = result.measurements | {f"proportion_{k}": v for k, v in result.proportions.items()}
+    wanted = {f"proportion_{key}": share for key, share in result.proportions.items()} | {
+        key.rpartition("_")[0].replace("skin_to_bone", "depth"): value
+        for key, value in result.measurements.items()
+    }
+    assert max(map(len, figures)) <= 16
     assert {key: figures[key] for key in wanted} == wanted
     assert report.VerificationFlag == "UNVERIFIED"
     cited = report.content.get_volumetric_roi_measurement_groups()[0].referenced_segment
