@@ -45,6 +45,8 @@ def _open(service: Service, url: str) -> None:
         service.pool and jobs and lifecycle.read(service.database, jobs[-1].id).status not in ENDED
     ):
         time.sleep(0.1)
+    # After the server's own last line, so that the link is what the user sees.
+    time.sleep(0.3)
     # A key from the environment may open a real installation too, so no log gets it.
     if settings.api_key and not sys.stdout.isatty():
         link = f"{url}/ and sign in with SONOMAP_API_KEY"

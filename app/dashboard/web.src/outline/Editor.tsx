@@ -26,12 +26,9 @@ const DIAGNOSES: Choices = [
   ["tendinopathic", "Tendinopathic"],
 ];
 
-function boxOf([[x0, y0], [x1, y1]]: Span): [number, number, number, number] {
-  const [low, high] = [
-    (a: number, b: number) => Math.round(Math.min(a, b)),
-    (a: number, b: number) => Math.round(Math.max(a, b)) + 1,
-  ];
-  return [low(x0, x1), low(y0, y1), high(x0, x1), high(y0, y1)];
+function boxOf(corners: Span): [number, number, number, number] {
+  const [x0, y0, x1, y1] = corners.flat().map(Math.round) as [number, number, number, number];
+  return [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1) + 1, Math.max(y0, y1) + 1];
 }
 
 export function Editor(props: { opened: Opened; analyses: Analysis[]; asked: URLSearchParams }) {
@@ -166,12 +163,15 @@ export function Editor(props: { opened: Opened; analyses: Analysis[]; asked: URL
           </div>
           <div class="finish">
             {scan.dataset_id && (
-              <Segments
-                label="Diagnosis"
-                choices={DIAGNOSES}
-                value={draft.diagnosis}
-                onValue={draft.setDiagnosis}
-              />
+              <div class="row">
+                <span class="note">Diagnosis</span>
+                <Segments
+                  label="Diagnosis"
+                  choices={DIAGNOSES}
+                  value={draft.diagnosis}
+                  onValue={draft.setDiagnosis}
+                />
+              </div>
             )}
             <Finish draft={draft} scan={scan} siblings={siblings} />
           </div>

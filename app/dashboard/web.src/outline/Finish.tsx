@@ -66,8 +66,8 @@ export function Finish({
     go(siblings?.next ? link("scans", siblings.next.id) : link("datasets", scan.dataset_id));
   }
 
-  // Saving a cleared outline would quietly keep the stored one.
-  const cleared = draft.lacksOutline && !!draft.history.undo;
+  // A cleared outline would quietly keep the stored one, and one without a scale cannot be used.
+  const unfinished = draft.lacksOutline ? !!draft.history.undo : draft.lacksScale;
   return (
     <div class="row">
       {draft.takes === "unused" && scan.frames > 1 && (
@@ -82,7 +82,7 @@ export function Finish({
         <Button
           icon={Save}
           tone="primary"
-          disabled={!siblings || !!error || cleared}
+          disabled={!siblings || !!error || unfinished}
           onClick={saveAndGoOn}
         >
           {siblings && !siblings.next ? "Save and finish" : "Save and next"}

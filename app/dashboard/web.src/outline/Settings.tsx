@@ -24,7 +24,6 @@ export const paramsJson = ({ params }: Choice) =>
 export function Settings({ analyses, choice, onChoice, used }: Props) {
   const schema = analyses.find(({ name }) => name === choice.analysis)?.params;
   const described = (schema?.properties ?? {}) as Record<string, { description?: string }>;
-  const changed = Object.values(choice.params).filter((text) => text.trim()).length;
   return (
     <>
       <div class="pairs">
@@ -36,11 +35,11 @@ export function Settings({ analyses, choice, onChoice, used }: Props) {
         <ModelSelect
           analysis={choice.analysis}
           value={choice.model}
-          onValue={(model) => onChoice({ ...choice, model })}
+          onValue={(model) => onChoice({ ...choice, model, params: {} })}
         />
       </div>
       <details>
-        <summary>Parameters{changed > 0 && ` (${changed} set)`}</summary>
+        <summary>Parameters</summary>
         <div class="stack">
           {Object.entries(described).map(([name, { description }]) => (
             <Input

@@ -25,28 +25,38 @@ export const encloses = (outline: Outline) => isPainted(outline) || outline.poly
 
 /** White on black, at the canvas's size. */
 export function paintMask(pen: CanvasRenderingContext2D, outline: Outline): void {
-  const trace = (points: Point[]) => {
-    pen.beginPath();
-    for (const [x, y] of [points[0]!, ...points]) pen.lineTo(x + 0.5, y + 0.5);
-  };
   pen.fillStyle = "#000";
   pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
   if (outline.stored) pen.drawImage(outline.stored, 0, 0);
   pen.fillStyle = "#fff";
-  if (outline.polygon.length > 2) {
-    trace(outline.polygon);
-    pen.fill("evenodd");
-  }
+  fillPolygon(pen, outline.polygon);
   pen.lineCap = pen.lineJoin = "round";
   for (const { points, radius, erases } of outline.strokes) {
     pen.strokeStyle = pen.fillStyle = erases ? "#000" : "#fff";
     pen.lineWidth = 2 * radius;
-    trace(points);
+    pen.beginPath();
+    for (const [x, y] of points) pen.lineTo(x + 0.5, y + 0.5);
     pen.stroke();
     // A line of no length is not drawn, and a tap should leave a dot.
     pen.beginPath();
     pen.arc(points[0]![0] + 0.5, points[0]![1] + 0.5, radius, 0, 2 * Math.PI);
     pen.fill();
+  }
+}
+
+/** By pixel centres, as the service fills it, so that a first brush stroke moves no other edge. */
+function fillPolygon(pen: CanvasRenderingContext2D, polygon: Point[]): void {
+  const rows = polygon.map(([, y]) => y);
+  for (let y = Math.ceil(Math.min(...rows)); y < Math.max(...rows); y++) {
+    const crossings = polygon
+      .flatMap(([x0, y0], at) => {
+        const [x1, y1] = polygon.at(at - 1)!;
+        return y0 <= y === y1 <= y ? [] : Math.ceil(x0 + ((y - y0) * (x1 - x0)) / (y1 - y0));
+      })
+      .sort((one, other) => one - other);
+    for (let at = 0; at < crossings.length; at += 2) {
+      pen.fillRect(crossings[at]!, y, crossings[at + 1]! - crossings[at]!, 1);
+    }
   }
 }
 

@@ -27,7 +27,9 @@ export function useDraft(opened: Opened, analyses: Analysis[], asked: URLSearchP
   const [choice, setChoice] = useState<Choice>({
     analysis: job?.analysis ?? asked.get("analysis") ?? "tendon",
     model: job?.model_id ?? asked.get("model") ?? "",
-    params: {},
+    params: Object.fromEntries(
+      Object.entries(job?.result?.params ?? {}).map(([name, value]) => [name, `${value ?? ""}`]),
+    ),
   });
 
   const takes = analyses.find(({ name }) => name === choice.analysis)?.mask ?? "required";

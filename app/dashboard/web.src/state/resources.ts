@@ -69,10 +69,12 @@ export function usePaged<Item>(path: string, size = 25): Paged<Item> {
   };
 }
 
+const POLL_MS = 5000;
+
 /** For what sends no events. */
-export function usePolling(resource: Resource<unknown>, ms = 4000): void {
+export function usePolling(resource: Resource<unknown>): void {
   useEffect(() => {
-    const timer = setInterval(() => document.hidden || resource.reload(), ms);
+    const timer = setInterval(() => document.hidden || resource.reload(), POLL_MS);
     return () => clearInterval(timer);
   }, [resource.reload]);
 }

@@ -10,7 +10,7 @@ interface Chosen<Value = string> {
 }
 
 /** Those that can be trained come first, since they are the ones that give findings. */
-export const inOrder = (analyses: Analysis[]) =>
+const inOrder = (analyses: Analysis[]) =>
   analyses.toSorted((one, other) => +other.trainable - +one.trainable);
 
 export function AnalysisSelect({ among, ...chosen }: Chosen & { among: Analysis[] }) {
@@ -22,9 +22,8 @@ export function ModelSelect({ analysis, ...chosen }: Chosen & { analysis: string
   const models = useAll<Model>(`/v1/models?analysis=${encodeURIComponent(analysis)}`).value;
   if (!models?.length) return null;
   const choices: Choices = models.map((model) => [model.id, modelName(model)]);
-  const usual = models.find((model) => model.default);
-  choices.unshift(["", usual ? `Default (${modelName(usual)})` : "Default"]);
-  return <Select label="Model" choices={choices} {...chosen} />;
+  const value = chosen.value || (models.find((model) => model.default)?.id ?? "");
+  return <Select label="Model" choices={choices} value={value} onValue={chosen.onValue} />;
 }
 
 export const NO_DETAILS = { subject: "", site: "", side: "", acquired_at: "" };

@@ -17,7 +17,9 @@ export function VerdictNotice({ result }: { result: Result }) {
     );
   }
   const reason = result.warnings.find(({ code }) => code === "no_verdict");
-  return reason ? <Notice title="No verdict">{reason.message}</Notice> : null;
+  return reason ? (
+    <Notice title="No verdict">{reason.message.replace(/^No verdict\. /, "")}</Notice>
+  ) : null;
 }
 
 export function Warnings({ result }: { result: Result }) {

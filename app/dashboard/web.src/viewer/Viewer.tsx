@@ -52,7 +52,7 @@ const ARROWS: Record<string, Point> = {
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
 };
-const ZOOM = { least: 0.5, most: 24, step: 1.4 };
+const ZOOM = { least: 1, most: 24, step: 1.4 };
 const REACH_PX = { fine: 9, touch: 18 };
 export const clamp = (value: number, least: number, most: number) =>
   Math.min(Math.max(value, least), most);
@@ -171,6 +171,8 @@ export function Viewer({ src, columns, rows, focus, label, tool, children }: Pro
         onPointerLeave={() => setCursor(undefined)}
         onKeyDown={onKeyDown}
         onWheel={(event) => {
+          // With nothing to zoom out of, the wheel scrolls the page.
+          if (view.zoom === ZOOM.least && event.deltaY > 0 && !event.ctrlKey) return;
           event.preventDefault();
           shift(Math.exp(-clamp(event.deltaY, -100, 100) / 400), inBox(event));
         }}

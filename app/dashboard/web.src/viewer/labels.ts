@@ -11,8 +11,6 @@ export interface LabelMap {
   values: Uint8Array;
 }
 
-const ALPHA = { edge: 255, pattern: 190, fill: 60 };
-
 export function pngOf(base64: string): Blob {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
@@ -57,6 +55,11 @@ export async function decodeLabels(png: Blob, legend: Legend): Promise<LabelMap>
   return { left, top, width, height, values };
 }
 
+function packed(colour: number[], whiteness: number, alpha: number): number {
+  const [red, green, blue] = colour.map((channel) => channel + whiteness * (255 - channel));
+  return red! | (green! << 8) | (blue! << 16) | (alpha << 24);
+}
+
 /** At `fineness` pixels to one of the scan, so that patterns are finer than the tissue. */
 export function paintLabels(
   canvas: HTMLCanvasElement,
@@ -70,8 +73,15 @@ export function paintLabels(
   if (!width) return;
   const picture = new ImageData(width, height);
   const pixels = new Uint32Array(picture.data.buffer);
-  const colours = legend.map(({ label, colour: [red, green, blue] }) =>
-    hidden.includes(label) ? 0 : red | (green << 8) | (blue << 16),
+  const inks = legend.map(({ label, colour }) =>
+    hidden.includes(label)
+      ? undefined
+      : // Patterns are pale, since red on black is all but black to some eyes.
+        {
+          edge: packed(colour, 0.15, 255),
+          pattern: packed(colour, 0.45, 200),
+          fill: packed(colour, 0, 64),
+        },
   );
   const labelAt = (x: number, y: number) =>
     x < 0 || y < 0 || x >= width || y >= height
@@ -80,15 +90,14 @@ export function paintLabels(
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       const label = labelAt(x, y);
-      const colour = label && colours[label - 1];
-      if (!colour) continue;
+      const ink = label && inks[label - 1];
+      if (!ink) continue;
       const inside =
         labelAt(x - 1, y) === label &&
         labelAt(x + 1, y) === label &&
         labelAt(x, y - 1) === label &&
         labelAt(x, y + 1) === label;
-      const alpha = !inside ? ALPHA.edge : inked(label, x, y) ? ALPHA.pattern : ALPHA.fill;
-      pixels[y * width + x] = colour | (alpha << 24);
+      pixels[y * width + x] = !inside ? ink.edge : inked(label, x, y) ? ink.pattern : ink.fill;
     }
   }
   canvas.getContext("2d")!.putImageData(picture, 0, 0);

@@ -1,30 +1,28 @@
 import { CircleCheck, RotateCw } from "lucide-preact";
-import { useState } from "preact/hooks";
 import { send } from "../../api/client";
 import type { AuditEntry, Delivery } from "../../api/types";
 import { usePaged, usePolling } from "../../state/resources";
 import { link } from "../../state/route";
-import { Button, type Choices, Segments } from "../../ui/controls";
+import { Button } from "../../ui/controls";
 import { Badge, Card, Empty, Heading, PagedTable } from "../../ui/layout";
 import { toast } from "../../ui/messages";
 import { capital, count, joined, moment } from "../../ui/words";
 import { Keys } from "./Keys";
 
-const STATES: Choices = ["failed", "pending", "delivered"].map((state) => [state, capital(state)]);
-
 export const AdminPage = () => (
   <>
     <Heading title="Admin" note="Who may come in, what did not get out, and who did what." />
     <Keys />
-    <Deliveries />
+    <Deliveries status="failed" title="Failed deliveries" />
+    <Deliveries status="pending" title="Deliveries still being tried" />
     <Audit />
   </>
 );
 
-function Deliveries() {
-  const [status, setStatus] = useState("failed");
+function Deliveries({ status, title }: { status: Delivery["status"]; title: string }) {
   const deliveries = usePaged<Delivery>(`/v1/deliveries?status=${status}`, 10);
   usePolling(deliveries);
+  if (status === "pending" && !deliveries.value?.items.length && !deliveries.previous) return null;
 
   async function retry({ id }: Delivery) {
     await send("POST", `/v1/deliveries/${id}/retry`);
@@ -33,26 +31,12 @@ function Deliveries() {
   }
 
   return (
-    <Card
-      flush
-      title="Deliveries"
-      note="Results sent to a PACS, and webhooks."
-      actions={
-        <Segments label="Deliveries to list" choices={STATES} value={status} onValue={setStatus} />
-      }
-    >
+    <Card flush title={title} note="Results sent to a PACS, and webhooks.">
       <PagedTable
         of={deliveries}
         label="Table of deliveries"
         columns={["Destination", "Last error", "Tried", ".Actions"]}
-        empty={
-          <Empty
-            icon={CircleCheck}
-            title={
-              status === "delivered" ? "Nothing has been delivered" : `No ${status} deliveries`
-            }
-          />
-        }
+        empty={<Empty icon={CircleCheck} title="None has failed" />}
         row={(delivery) => (
           <tr key={delivery.id}>
             <td class="text">

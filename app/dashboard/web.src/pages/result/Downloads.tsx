@@ -19,6 +19,10 @@ const MEANINGS: Record<string, string> = {
   "pdf.dcm": "DICOM PDF",
 };
 
+const rank = ([name]: string[]) => [...Object.keys(MEANINGS), name].indexOf(name!);
+const inOrder = (artifacts: Job["artifacts"]) =>
+  Object.entries(artifacts).sort((one, other) => rank(one) - rank(other));
+
 const Name = ({ meaning, file }: { meaning?: string; file: string }) => (
   <span class="text">
     {meaning ?? file}
@@ -38,7 +42,7 @@ export function Downloads({ job, scan, frame }: { job: Job; scan?: Scan; frame?:
       note={frame !== undefined && `Pictures and reports are of frame ${frame}.`}
     >
       <div class="downloads">
-        {Object.entries(job.artifacts).map(([name, path]) => (
+        {inOrder(job.artifacts).map(([name, path]) => (
           <Button icon={Download} onClick={save(name, path)}>
             <Name meaning={MEANINGS[name]} file={name} />
           </Button>

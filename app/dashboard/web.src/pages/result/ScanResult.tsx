@@ -84,6 +84,7 @@ export function ScanResult({ job, whole, scan }: { job: Job; whole: Result; scan
             <Card title="Measurements">
               <Measurements result={result} />
             </Card>
+            <Downloads job={job} scan={scan} frame={whole.frames ? frame : undefined} />
           </div>
         </div>
       </div>
@@ -91,8 +92,7 @@ export function ScanResult({ job, whole, scan }: { job: Job; whole: Result; scan
         {legend && <Profiles result={result} legend={legend} />}
         <LoopSummary result={whole} />
         <Regions result={result} />
-        <Downloads job={job} scan={scan} frame={whole.frames ? frame : undefined} />
-        <Card title="How it was made">
+        <Card title="How it was made" class="wide">
           <Facts
             rows={[
               ["Model", model && modelName(model)],

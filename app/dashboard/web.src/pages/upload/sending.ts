@@ -19,6 +19,11 @@ export const sendings = store<Sending[]>([]);
 export const inFlight = (sending: Sending) => !sending.done && !sending.error;
 
 const AT_ONCE = 3;
+// The service's own remedy names fields of its API.
+const IN_PLAIN_WORDS: Record<string, string> = {
+  spacing_required:
+    "The file has no scale to trust. Set it on the scan’s ruler, or upload it with its pixel size.",
+};
 
 addEventListener(
   "beforeunload",
@@ -51,7 +56,10 @@ async function attempt(
     const error = caught as ApiError;
     const passing = [0, 401, 429].includes(error.status) || error.status >= 500;
     const again = { action: "Try again", run: () => attempt(row, work, remedy) };
-    update(row, { error: error.message, remedy: passing ? again : remedy?.(error) });
+    update(row, {
+      error: IN_PLAIN_WORDS[error.code] ?? error.message,
+      remedy: passing ? again : remedy?.(error),
+    });
   }
   return row.done?.href;
 }

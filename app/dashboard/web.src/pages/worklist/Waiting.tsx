@@ -1,12 +1,19 @@
-import { PenLine } from "lucide-preact";
+import { PenLine, Trash2 } from "lucide-preact";
+import { send } from "../../api/client";
 import type { Scan } from "../../api/types";
 import type { Paged } from "../../state/resources";
 import { link } from "../../state/route";
 import { may } from "../../state/session";
-import { LinkButton } from "../../ui/controls";
+import { Button, LinkButton } from "../../ui/controls";
 import { Thumbnail } from "../../ui/jobs";
 import { Card, Pager } from "../../ui/layout";
 import { joined, moment, place } from "../../ui/words";
+
+const DELETION = {
+  title: "Delete this scan?",
+  text: "It is removed for good, with any result of it.",
+  yes: "Delete",
+};
 
 export function Waiting({ scans }: { scans: Paged<Scan> }) {
   const items = scans.value?.items ?? [];
@@ -25,6 +32,15 @@ export function Waiting({ scans }: { scans: Paged<Scan> }) {
               <LinkButton icon={PenLine} href={link("scans", scan.id)}>
                 Outline
               </LinkButton>
+            )}
+            {may("admin") && (
+              <Button
+                tone="quiet"
+                icon={Trash2}
+                label="Delete the scan"
+                confirm={DELETION}
+                onClick={() => send("DELETE", `/v1/scans/${scan.id}`).then(scans.reload)}
+              />
             )}
           </li>
         ))}

@@ -23,7 +23,7 @@ export function Worklist() {
   const filtered = Object.values(filters).some(Boolean);
   const jobs = useJobs(filters);
   const waiting = usePaged<Scan>("/v1/scans?waiting=mask", 6);
-  usePolling(waiting, 2000);
+  usePolling(waiting);
   useChanges((change) => (!change || change.status === "queued") && waiting.reload());
 
   async function saveTable() {

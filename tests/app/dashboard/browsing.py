@@ -1,0 +1,82 @@
+"""Driving the dashboard in the machine's own Chromium, for the tests and the benchmark."""
+
+import shutil
+from contextlib import contextmanager
+from functools import cache
+from importlib import resources
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+PATIENCE_MS = 30_000
+# The page is the same in either mode.
+EMBEDDED_ONLY = pytest.mark.parametrize("service", ["embedded"], indirect=True)
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+_AXE = "axe.run({iframes: false, preload: false, resultTypes: ['violations']})"
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+
+
+@cache
+def _axe():
+    return (resources.files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
+
+
+def inaccessible(page):
+    """What axe-core finds wrong with the page as it stands."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_axe())
+    found = page.evaluate(f"{_AXE}.then((outcome) => outcome.violations)")
+    return [(rule["id"], node["html"]) for rule in found for node in rule["nodes"]]
+
+
+def go(page, address):
+    page.evaluate("(address) => { location.hash = address }", address)
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def on_scan(page, points, columns):
+    """Where pixels of the scan are in the window."""
+    expect(page.locator(".stage > .layer:not(img)").first).to_be_visible()
+    box = page.locator(".stage").bounding_box()
+    scale = box["width"] / columns
+    return [(box["x"] + (x + 0.5) * scale, box["y"] + (y + 0.5) * scale) for x, y in points]
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+
+
+def previewed(page):
+    """The shares and measurements on screen, once they are those of the present outline."""
+    preview = page.locator(".preview[aria-busy=false]")
+    expect(preview).to_be_visible()
+    return figures(preview)
+
+
+def figures(within):
+    rows = within.locator(".classes li, .facts div").all_inner_texts()
+    return dict(row.strip().rsplit("\n", 1) for row in rows)
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path().read_bytes()

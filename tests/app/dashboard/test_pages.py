@@ -1,0 +1,257 @@
+"""Watching, reading and managing, in a browser."""
+
+import csv
+import io
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from sonomap.imaging.phantom import bone_phantom
+from tests.app.dashboard.browsing import (
+    EMBEDDED_ONLY,
+    button,
+    downloaded,
+    drag,
+    figures,
+    go,
+    inaccessible,
+    link,
+)
+from tests.app.uploads import form, loop, phantom, zipped
+from tests.servers import KEY, until
+
+pytestmark = EMBEDDED_ONLY
+MARKUP = "<img src=x onerror=alert(1)> 100% a/b?c#d &amp; 王+"
+COVERED = """(canvas) => {
+    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.filter((value, at) => at % 4 == 3 && value).length / (data.length / 4);
+}"""
+
+
+def row_of(page, job):
+    return page.locator(f"[data-job='{job['id']}']")
+
+
+def test_the_page_is_compressed_cached_and_under_a_strict_policy(service):
+    with service.client(None) as stranger:
+        page = stranger.get("/")
+        assert "default-src 'none'" in page.headers["content-security-policy"]
+        assert "unsafe" not in page.headers["content-security-policy"]
+        assert stranger.get("/", headers={"If-None-Match": page.headers["etag"]}).status_code == 304
+        assets = [
+            stranger.get(part) for part in page.text.split('"') if part.startswith("/static/")
+        ]
+        assert len(assets) == 3
+        assert all("immutable" in asset.headers["cache-control"] for asset in assets)
+        assert sum(asset.num_bytes_downloaded for asset in assets) < 150_000
+        assert stranger.get("/static/app.js?v=old").headers["cache-control"] == "no-cache"
+        assert stranger.get("/static/..%2Froutes.py").status_code == 404
+
+
+def test_signing_in_leaves_the_key_nowhere(visit, service):
+    page = visit(f"{service.url}/#key=wrong")
+    expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+    assert not inaccessible(page)
+    page.get_by_label("Key").fill(KEY)
+    page.keyboard.press("Enter")
+    button(page, "Sign out").click()
+    expect(button(page, "Sign in")).to_be_visible()
+
+    go(page, f"key={KEY}")
+    expect(page.get_by_role("heading", name="Worklist")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("heading", name="Worklist")).to_be_visible()
+    assert KEY not in page.url + json.dumps(page.context.storage_state())
+
+
+def test_the_worklist_follows_a_job_that_is_cancelled_and_retried(page, http, name):
+    page.get_by_label("Search").fill(name.upper()[3:])
+    expect(page.get_by_text("No job matches")).to_be_visible()
+    job = http.post("/v1/jobs", files=loop(2000, reference=name)).json()
+    row = row_of(page, job)
+    try:
+        expect(row.get_by_role("progressbar")).to_be_visible()
+        button(row, "Cancel").click()
+        expect(row).to_contain_text("Cancelled")
+        button(row, "Retry").click()
+        expect(row).to_contain_text("Running")
+    finally:
+        http.delete(f"/v1/jobs/{job['id']}")
+    expect(row).to_have_count(0)
+
+
+def test_the_worklist_shows_shares_failures_and_what_waits(page, http, name):
+    image, mask = phantom()
+    table = f"file,subject,spacing_mm\ngood.png,{name},0.12\nbare.png,{name},0.12"
+    files = {"good.png": image, "good_mask.png": mask, "bare.png": image, "scans.csv": table}
+    dataset = http.post("/v1/datasets", files=form(file=zipped(files.items()))).json()
+    http.post("/v1/scans", files=form(image=image, waiting="mask", subject=name))
+    go(page, f"/datasets/{dataset['id']}")
+    button(page, "Analyse all").click()
+
+    rows = page.locator("[data-job]")
+    expect(rows.filter(has_text="Failed")).to_contain_text("needs an outline")
+    done = rows.filter(has_text="Done")
+    job = http.get(f"/v1/jobs/{done.get_attribute('data-job')}").json()
+    expect(done).to_contain_text(
+        " · ".join(f"{s:.1%}" for s in job["result"]["proportions"].values())
+    )
+    until(lambda: done.locator("img").evaluate("(picture) => picture.naturalWidth"))
+    expect(link(page.locator(".waiting li", has_text=name), "Outline")).to_be_visible()
+    assert not inaccessible(page)
+    button(page, "Light theme").click()
+    assert not inaccessible(page)
+
+    page.get_by_label("Status").select_option("succeeded")
+    expect(rows).to_have_count(1)
+    table = csv.DictReader(io.StringIO(downloaded(page, button(page, "CSV")).decode()))
+    assert [row["id"] for row in table] == [job["id"]]
+
+
+def test_a_tendon_result_is_explored_and_downloaded(page, http, analysed):
+    job = analysed(params='{"threshold": 0.99}')
+    go(page, f"/jobs/{job['id']}")
+    expect(page.locator(".notice", has_text="Verdict: tendinopathic")).to_contain_text("0.99")
+    overlay = page.locator("canvas.areas")
+    whole = until(lambda: overlay.evaluate(COVERED))
+    page.get_by_role("checkbox", name="1 high contrast").uncheck()
+    hidden = 1 - overlay.evaluate(COVERED) / whole
+    assert hidden == pytest.approx(job["result"]["proportions"]["1"], abs=1e-3)
+    patterns = page.locator(".swatch").evaluate_all("(all) => all.map((s) => s.style.cssText)")
+    assert len(set(patterns)) == 3
+    page.get_by_label("Overlay", exact=True).fill("20")
+    expect(overlay.locator("..")).to_have_css("opacity", "0.2")
+
+    stage = page.locator(".stage")
+    fitted = stage.bounding_box()
+    button(page, "Zoom in").click()
+    zoomed = stage.bounding_box()
+    drag(page, (400, 400), (450, 400))
+    assert zoomed["width"] == pytest.approx(1.4 * fitted["width"], abs=1)
+    assert stage.bounding_box()["x"] == pytest.approx(zoomed["x"] + 50, abs=1)
+    assert not inaccessible(page)
+
+    button(page.get_by_label("View"), "Scatter").click()
+    until(lambda: page.locator(".plot img").evaluate("(picture) => picture.naturalWidth"))
+    for artifact in job["artifacts"]:
+        expect(page.get_by_role("button", name=artifact)).to_be_enabled()
+    labels = downloaded(page, page.get_by_role("button", name="labels.png"))
+    assert labels == http.get(job["artifacts"]["labels.png"]).content
+    assert (
+        json.loads(downloaded(page, page.get_by_role("button", name="result.json")))
+        == job["result"]
+    )
+
+
+def test_bone_and_skin_show_as_lines_with_their_depth(page, http):
+    bone = bone_phantom(spacing_mm=0.12)
+    go(page, "/upload")
+    page.get_by_label("Analysis").select_option("bone-skin")
+    page.get_by_label("Pixel size").fill("0.12")
+    file = {"name": "bone.png", "mimeType": "", "buffer": bone.png()}
+    page.locator("input[type=file]").first.set_input_files(file)
+    button(page, "Upload").click()
+    expect(page.locator("polyline.line-1").first).to_be_attached()
+    expect(page.locator("polyline.line-2").first).to_be_attached()
+    # The first caliper is the shallowest, and ends on the bone.
+    depth = page.locator(".caliper").first
+    least = figures(page.locator(".panel"))["Least skin to bone"]
+    assert float(depth.text_content().split()[0]) == pytest.approx(
+        float(least.split()[0]), abs=0.21
+    )
+    x, y = depth.locator("path").evaluate(
+        "(p) => { const b = p.getBBox(); return [b.x, b.y + b.height] }"
+    )
+    assert y == pytest.approx(bone.mask[:, round(x)].nonzero()[0].mean(), abs=4)
+    assert not inaccessible(page)
+
+
+def test_a_subjects_visits_are_compared_and_their_name_stays_text(visit, service, analysed, name):
+    subject = MARKUP + name
+    dates = ("2026-06-01", "2026-01-01", "2026-03-01")
+    last, first, between = (
+        analysed(seed, subject=subject, reference=MARKUP, acquired_at=f"{date}T00:00:00Z")
+        for seed, date in enumerate(dates)
+    )
+    page = visit(f"{service.url}/#key={KEY}", timezone_id="America/Chicago", locale="en-US")
+    page.get_by_label("Search").fill(subject)
+    expect(page.locator("[data-job]")).to_have_count(3)
+    link(row_of(page, last), subject).click()
+    link(page, "Trend").click()
+    expect(page.get_by_role("img", name="Shares over time").locator(".marker")).to_have_count(9)
+    expect(page.get_by_role("heading", level=1)).to_have_text(subject)
+    expect(page.locator("canvas.areas")).to_have_count(2)
+    expect(page.get_by_role("columnheader")).to_have_text(
+        ["Figure", "Jan 1, 2026", "Jun 1, 2026", "Change"]
+    )
+
+    page.get_by_label("Second visit").select_option(between["id"])
+    before, after = (job["result"]["measurements"]["length_mm"] for job in (first, between))
+    expect(page.locator("tr", has_text="Length").locator("td")).to_have_text(
+        [f"{before:.1f} mm", f"{after:.1f} mm", f"−{before - after:.1f} mm"]
+    )
+    assert not page.locator("img[src=x]").count()
+    assert not inaccessible(page)
+
+    button(page, "Delete the subject").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Subjects")
+    assert service.http.get(f"/v1/subjects/{quote(subject, safe='')}").status_code == 404
+    assert not inaccessible(page)
+
+
+def test_controls_follow_the_role(visit, service, analysed, key_for):
+    job = analysed()
+    common = ["Subjects", "Datasets", "Models"]
+    for role, pages in {"viewer": common, "operator": ["Upload", *common]}.items():
+        page = visit(f"{service.url}/#key={key_for(role)}")
+        expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
+            ["Worklist", *pages]
+        )
+        go(page, f"/jobs/{job['id']}")
+        expect(page.locator("canvas.areas")).to_be_visible()
+        expect(link(page, "Adjust")).to_have_count(int(role == "operator"))
+        expect(button(page, "Delete the scan")).to_have_count(0)
+        go(page, "/admin")
+        expect(page.get_by_text("your role does not have it")).to_be_visible()
+
+
+def test_a_key_is_made_and_revoked(page, visit, service, name):
+    link(page, "Admin").click()
+    page.get_by_label("Name").fill(name)
+    button(page, "Make the key").click()
+    wall = visit(f"{service.url}/#key={page.locator('.secret').inner_text()}")
+    expect(wall.locator(".who")).to_contain_text("Viewer")
+    button(page.get_by_label("Table of keys").locator("tr", has_text=name), "Revoke").click()
+    assert not inaccessible(page)
+    button(page.get_by_role("dialog"), "Revoke").click()
+    expect(wall.get_by_role("alert").filter(has_text="Sign in again")).to_be_visible()
+
+
+def test_a_delivery_that_does_not_get_out_is_shown_and_sent_again(page, http, analysed):
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        host = f"127.0.0.1:{server.server_port}"
+        hook = http.post("/v1/webhooks", json={"url": f"http://{host}/"}).json()
+        try:
+            path = f"/v1/deliveries?job_id={analysed()['id']}"
+            until(lambda: any(one["last_error"] for one in http.get(path).json()["items"]))
+            link(page, "Admin").click()
+            row = page.get_by_label("Table of deliveries").locator("tr", has_text=host)
+            expect(row).to_contain_text("503")
+            assert not inaccessible(page)
+            with page.expect_response("**/retry") as retry:
+                button(row, "Send again").click()
+            assert retry.value.ok
+        finally:
+            http.delete(f"/v1/webhooks/{hook['id']}")
+            server.shutdown()
