@@ -12,7 +12,7 @@ from sonomap.models.tables import ArtifactRow, DatasetRow, HeldMaskRow, JobRow, 
 from sonomap.models.trends import WITH_HISTORY
 
 _AT_ONCE = 200
-_MASKS_HELD_FOR = timedelta(days=7)
+_MASKS_HELD_DAYS = 7
 
 
 def delete_job(storage: Storage, id: str) -> None:
@@ -62,8 +62,9 @@ def delete_artifacts(transaction: Transaction, jobs: ColumnElement[bool]) -> Non
 
 def expire_held_masks(storage: Storage) -> None:
     """Those whose image never came."""
+    days = min(_MASKS_HELD_DAYS, storage.settings.retention_days or _MASKS_HELD_DAYS)
     with storage.database.write() as transaction:
-        delete_held_masks(transaction, HeldMaskRow.created_at < transaction.now - _MASKS_HELD_FOR)
+        delete_held_masks(transaction, HeldMaskRow.created_at < transaction.now - timedelta(days))
 
 
 def delete_held_masks(transaction: Transaction, which: ColumnElement[bool]) -> int:

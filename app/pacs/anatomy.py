@@ -22,7 +22,7 @@ _LIMBS_AND_JOINTS = """
 """
 # Fetal biometry names limbs too, so these words outweigh those above wherever they stand.
 _OBSTETRIC_OR_ABDOMINAL = """
-    ob obs obgyn obst obstet* fetal foetal* fetus* foetus* fetale* pregnan* gestation* trimest*
+    ob obs obgyn obst obstet* fetal* fetus* foet* fœt* pregnan* gestation* trimest*
     prenatal antenatal gravid* placenta* amnio* nuchal biometry schwanger* grossesse embaraz*
     gyn gyne* gynae* gynak* uterus uterine ovary ovaries ovarian *vaginal
     *abdom* addom* oberbauch liver hepat* kidney* renal gallbladder pancrea* spleen bladder

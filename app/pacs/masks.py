@@ -105,7 +105,7 @@ def _start(storage: Storage, scan: ScanRow, mask: HeldMaskRow) -> None:
             job = new_job(prepare(image, seg, options, model, scan.details), options, batch=None)
     except InputError as error:
         fault = error
-    job.mask_sha256, job.idempotency_key = mask.sha256, _hashed(scan.id, mask.identity)
+    job.mask_sha256, job.idempotency_key = mask.sha256, _hashed(mask.sop_uid, mask.identity)
     this = (HeldMaskRow.sop_uid == mask.sop_uid) & (HeldMaskRow.identity == mask.identity)
     repeated = select(JobRow.id).where(JobRow.idempotency_key == job.idempotency_key)
     with storage.database.write() as transaction:

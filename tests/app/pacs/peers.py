@@ -116,9 +116,9 @@ def echo(port, *options, caller="SCANNER", called="SONOMAP"):
 
 
 def stow(http, *objects, path="/dicomweb/studies"):
-    parts = [b"--edge\r\nContent-Type: application/dicom\r\n\r\n%b\r\n" % one for one in objects]
-    kind = 'multipart/related; type="application/dicom"; boundary="edge"'
-    return http.post(path, content=b"".join(parts) + b"--edge--", headers={"Content-Type": kind})
+    parts = [b"--Edge\r\nContent-Type: application/dicom\r\n\r\n%b\r\n" % one for one in objects]
+    kind = 'multipart/related; type="application/dicom"; boundary="Edge"'
+    return http.post(path, content=b"".join(parts) + b"--Edge--", headers={"Content-Type": kind})
 
 
 class Archive:

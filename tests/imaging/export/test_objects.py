@@ -99,10 +99,9 @@ def test_dciodvfy_finds_no_error(case, errors):
 
 def test_real_scans_bring_only_their_own_errors(data, errors):
     for file in sorted((data / "dicom").glob("*.dcm")):
-        if file.name != "ExplVR_BigEnd.dcm":
-            finding, own = analyze(file, None, BONE), errors(file.read_bytes())
-            for name in DICOM:
-                assert errors(render(finding, name)) <= own, (file.name, name)
+        finding, own = analyze(file, None, BONE), errors(file.read_bytes())
+        for name in DICOM:
+            assert errors(render(finding, name)) <= own, (file.name, name)
 
 
 @CASES
