@@ -102,7 +102,7 @@ class Drill:
             yield self
 
     def survive(self, fault, jobs):
-        """Break a part amid `jobs` submits. Returns the seconds from its mending to full service."""
+        """Break a part amid `jobs` submits. Gives the seconds from its mending to full service."""
         first = len(self.accepted)
         with ThreadPoolExecutor(4) as clients:
             submits = [clients.submit(self._submit, first + n) for n in range(jobs)]

@@ -23,6 +23,17 @@ and a `detail` that names cause and remedy.
 """
 
 
+def _plain_tuples(node: Any) -> None:
+    """A point or a box as an array of one type: many tools stumble over `prefixItems`."""
+    if isinstance(node, dict):
+        parts = node.get("prefixItems")
+        if parts and all(part == parts[0] for part in parts):
+            node["items"] = node.pop("prefixItems")[0]
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _plain_tuples(child)
+
+
 def complete(app: FastAPI) -> None:
     generate = app.openapi
 
@@ -35,6 +46,7 @@ def complete(app: FastAPI) -> None:
         spec["security"] = [{"key": []}]
         for path in OPEN_PATHS & spec["paths"].keys():
             spec["paths"][path]["get"]["security"] = []
+        _plain_tuples(spec)
         return spec
 
     app.openapi = document  # type: ignore[method-assign]
