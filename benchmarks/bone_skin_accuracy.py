@@ -124,7 +124,7 @@ def site():
         f"({time.process_time() - processor:.0f} s of one core) and "
         f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB"
     )
-    show({"expert-test": scored(dataset("expert-test"), model)})
+    show({name: scored(dataset(name), model) for name in ("expert-test", "soft-tissue")})
 
 
 def like_the_bundled(entries):

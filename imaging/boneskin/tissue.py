@@ -73,7 +73,7 @@ def read_tissue(scan: Scan, shape: tuple[int, int]) -> Tissue:
 def _filled(weighted: Picture, weights: Picture) -> Picture:
     """Complete each pixel from ever wider surroundings, as far as its own weight falls short."""
     if min(weights.shape) < 2 or weights.min() > 0.5:
-        return weighted / np.maximum(weights, np.float32(1e-6))
+        return np.asarray(weighted / np.maximum(weights, 1e-6), np.float32)
     half = weights.shape[0] // 2, weights.shape[1] // 2
     around = resampled(_filled(resampled(weighted, half), resampled(weights, half)), weights.shape)
     shortfall = np.maximum(np.float32(0.5) - weights, 0)

@@ -35,20 +35,20 @@ def train_network(
     steps = recipe.steps or int(np.clip(6 * len(sources), 300, 2000))
     # The matrices are so small that threads only wait for each other.
     with threadpool_limits(1):
-        fit(network, stream, steps, recipe.learning_rate, progress)
+        _fit(network, stream, steps, recipe.learning_rate, progress)
     return network_arrays(network)
 
 
 def _first_network(recipe: NetworkRecipe) -> UNet:
     if recipe.start == "scratch":
-        return random_network(recipe.widths, np.random.default_rng(recipe.seed))
+        return _random_network(recipe.widths, np.random.default_rng(recipe.seed))
     model = bundled_model(NAME)
     assert isinstance(model, BoneSkinModel)
     assert isinstance(model.detector, NetworkDetector)
     return UNet(recipe.widths, model.detector.network.parameters.copy())
 
 
-def random_network(widths: tuple[int, ...], random: np.random.Generator) -> UNet:
+def _random_network(widths: tuple[int, ...], random: np.random.Generator) -> UNet:
     network = UNet(widths)
     for layer in network.layers[:-1]:
         spread = np.sqrt(1.5 / layer.weights[..., 0].size)
@@ -58,7 +58,7 @@ def random_network(widths: tuple[int, ...], random: np.random.Generator) -> UNet
     return network
 
 
-def fit(
+def _fit(
     network: UNet, stream: Iterator[Sample], steps: int, rate: float, progress: Progress
 ) -> None:
     """Improve `network` in place."""
@@ -71,7 +71,9 @@ def fit(
             sample = next(stream)
             tape: list[tuple[Floats, Floats]] = []
             logits = to_pictures(network.forward(encode(sample.grey, sample.inside), tape))
-            gradient.backward(to_map(loss_gradient(logits, sample)), tape, adjoints)
+            # The gradient of the cross-entropy, wherever the truth is known.
+            error = (sigmoid(logits) - sample.heat) * sample.known
+            gradient.backward(to_map(error), tape, adjoints)
         slope = gradient.parameters
         momentum.parameters += (1 - _MOMENTUM) * (slope - momentum.parameters)
         power += 0.01 * (slope * slope - power)
@@ -85,11 +87,6 @@ def fit(
             layer.weights[:] *= 1 - pace * _WEIGHT_DECAY
         network.parameters -= pace * update.parameters
         progress(step / steps)
-
-
-def loss_gradient(logits: Floats, sample: Sample) -> Floats:
-    """Of the cross-entropy, wherever the truth is known."""
-    return (sigmoid(logits) - sample.heat) * sample.known
 
 
 def _orthogonalised(weights: Floats) -> Floats:

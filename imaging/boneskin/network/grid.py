@@ -11,13 +11,14 @@ from sonomap.imaging.boneskin.tissue import Picture, levelled
 PATCH_ROWS, PATCH_COLUMNS = 4, 2
 _PATCH = PATCH_ROWS * PATCH_COLUMNS
 # A square scan area has this many cells a side, whatever its size in pixels or millimetres.
-SIDE = 64
+_SIDE = 64
 _BLOCK = 2 ** (LEVELS - 1)
+_LONGEST = 512
 
 
 def grid_shape(rows: float, columns: float) -> tuple[int, int]:
     """In pixels, the nearest grid that the network can take to one of so many cells."""
-    blocks = np.clip(np.rint(np.array([rows, columns]) / _BLOCK), 4, 64).astype(int).tolist()
+    blocks = np.clip(np.rint(np.array([rows, columns]) / _BLOCK), 4, None).astype(int).tolist()
     return blocks[0] * _BLOCK * PATCH_ROWS, blocks[1] * _BLOCK * PATCH_COLUMNS
 
 
@@ -25,8 +26,9 @@ def cells_of(aspect: float) -> tuple[float, float]:
     """Rows and columns of cells for a scan area of this height over width."""
     # Past these shapes a picture is a strip of ordinary ones, and keeps their scale.
     shape = float(np.clip(aspect, 0.4, 2.0))
-    rows, columns = SIDE * shape**0.5, SIDE / shape**0.5
-    return rows * max(aspect / shape, 1), columns * max(shape / aspect, 1)
+    rows, columns = _SIDE * shape**0.5, _SIDE / shape**0.5
+    rows, columns = rows * max(aspect / shape, 1), columns * max(shape / aspect, 1)
+    return min(rows, _LONGEST), min(columns, _LONGEST)
 
 
 def encode(grey: Picture, inside: Picture) -> Floats:
@@ -40,7 +42,7 @@ def encode(grey: Picture, inside: Picture) -> Floats:
         root,
         np.log(mean + 0.02) / 4 + 1,
         1.35 - seen,
-        np.cumsum(seen, axis=0) / SIDE,
+        np.cumsum(seen, axis=0) / _SIDE,
         np.cumsum(root, axis=0) / (np.cumsum(seen, axis=0) + 1),
         (np.cumsum(root[::-1], axis=0) / (np.cumsum(seen[::-1], axis=0) + 1))[::-1],
         np.maximum.accumulate(mean, axis=0),
