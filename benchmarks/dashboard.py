@@ -1,14 +1,15 @@
 """The dashboard's delays and weight, in Chromium: python -m benchmarks.dashboard"""
 
+import sqlite3
 import statistics
 import tempfile
 import time
+from contextlib import closing
 from datetime import datetime
 
 import cv2
 
 from benchmarks.harness import DATA, race
-from benchmarks.service import add_jobs
 from sonomap.imaging import read_dataset
 from tests.app.dashboard.browsing import button, chromium, go, on_scan, previewed
 from tests.app.uploads import form
@@ -78,11 +79,25 @@ def first_load(browser, url):
         with browser.new_context(viewport=WINDOW) as context:
             page = context.new_page()
             page.goto(f"{url}/#key={KEY}", wait_until="commit")
-            shown = "document.querySelector('.share-bar') && performance.now()"
+            shown = "() => document.querySelector('.share-bar') && performance.now()"
             laps.append(page.wait_for_function(shown).json_value())
             time.sleep(1.5)
             sizes = page.evaluate("performance.getEntries().map((one) => one.transferSize ?? 0)")
     return f"{spread(laps)} ms; {sum(sizes) / 1000:.0f} kB"
+
+
+def copy_jobs(service, count):
+    """Whole rows, results included, since their size is most of what a search reads past."""
+    with closing(sqlite3.connect(service.folder / "data/sonomap.db", timeout=30)) as database:
+        names = [column[1] for column in database.execute("PRAGMA table_info(jobs)")]
+        fresh = {"seq": "NULL", "id": "hex(randomblob(16))", "subject": "'subject ' || i"}
+        values = ", ".join(fresh.get(name, name) for name in names)
+        with database:
+            database.execute(
+                "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+                f"INSERT INTO jobs SELECT {values} FROM n, (SELECT * FROM jobs LIMIT 1)",
+                [count],
+            )
 
 
 def figures(service, browser):
@@ -107,7 +122,7 @@ def figures(service, browser):
             yield f"outline to overlay, {columns} x {rows}, {tool}, ms", laps
     yield "a job's end to its shares in the row, ms", row_delays(page, http, tendons)
     yield "first load, 30 jobs", first_load(browser, service.url)
-    add_jobs(service, 0, 100_000)
+    copy_jobs(service, 100_000)
     row_delays(page, http, tendons)
     yield "first load, 100,000 jobs", first_load(browser, service.url)
     (call,) = race(lambda: http.get("/v1/jobs?search=nobody").raise_for_status())

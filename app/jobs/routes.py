@@ -1,6 +1,7 @@
 """/v1/jobs"""
 
 import asyncio
+import gzip
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -71,7 +72,7 @@ class JobQuery(Paging):
         f"looks through {listing.SEARCHED_AT_ONCE} jobs, so go on while there is a `next_cursor`.",
     )
     brief: bool = Field(
-        default=False, description="Results without their lines, profiles, regions and frames."
+        default=False, description="Compressed, and without lines, profiles, regions and frames."
     )
 
     def jobs(
@@ -143,9 +144,12 @@ def list_jobs(
         if "text/csv" in request.headers.get("accept", ""):
             return _table(request, session, query)
         jobs, following = query.jobs(session, query.cursor, query.limit)
-    page = Page(items=[job_view(job) for job in jobs], next_cursor=following)
-    body = page.model_dump_json(exclude=_BULKY if query.brief else None)
-    return Response(body, headers={"Vary": "Accept"}, media_type="application/json")
+    page = Page[Job](items=[job_view(job) for job in jobs], next_cursor=following)
+    body = page.model_dump_json(exclude=_BULKY if query.brief else None).encode()
+    headers = {"Vary": "Accept, Accept-Encoding"}
+    if query.brief and "gzip" in request.headers.get("accept-encoding", ""):
+        body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
+    return Response(body, headers=headers, media_type="application/json")
 
 
 @router.get("/{id}/artifacts/{name:path}", response_class=Response, responses=A_FILE)

@@ -107,9 +107,15 @@ async def get_screen(request: Request, view: TheView, later: BackgroundTasks) ->
 
 
 @router.get("/thumbnail.jpg", **_A_PICTURE)
-async def get_thumbnail(request: Request, view: TheView) -> Response:
+async def get_thumbnail(
+    request: Request,
+    view: TheView,
+    side: Annotated[
+        int, Query(ge=16, le=frames.LARGEST_THUMBNAIL, description="The longer, in pixels.")
+    ] = 192,
+) -> Response:
     """The scan area, small; with `job_id`, under that job's classes."""
-    return await _picture(request, view, "jpeg", lambda: _thumbnail(view.frame, view.job_id))
+    return await _picture(request, view, "jpeg", lambda: _thumbnail(view.frame, side, view.job_id))
 
 
 @router.get("/outline", dependencies=OPERATOR)
@@ -141,12 +147,12 @@ async def _picture(request: Request, view: View, kind: str, draw: Callable[[], b
 
 
 @lru_cache(maxsize=500)
-def _thumbnail(frame: Frame, job_id: str | None) -> bytes:
+def _thumbnail(frame: Frame, side: int, job_id: str | None) -> bytes:
     # Not from the warm frames, which a worklist of thumbnails would push out.
     scan = frame.decode()
     with frame.storage.database.read() as session:
         if not (job_id and (labels := session.get(LabelMapRow, (job_id, frame.number)))):
-            return frames.thumbnail_jpeg(scan)
+            return frames.thumbnail_jpeg(scan, side)
         result = Result.model_validate_json(find(session, JobRow, job_id).result or "")
     legend = get_analysis(result.analysis).legend(result)
-    return frames.thumbnail_jpeg(scan, decode_labels(labels.png), legend)
+    return frames.thumbnail_jpeg(scan, side, decode_labels(labels.png), legend)

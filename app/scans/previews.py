@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from sonomap.app.http.forms import Form, JsonObject, heavy
 from sonomap.app.http.needs import OPERATOR, TheService
 from sonomap.app.jobs.submit import choose
+from sonomap.app.pacs.route import awaited_route
 from sonomap.app.scans import analyses, pictures
 from sonomap.app.scans.keeping import stored_options
 from sonomap.app.scans.routes import SCAN_FILES
@@ -62,13 +63,17 @@ async def preview_analysis(id: str, request: Request, service: TheService) -> Pr
 def _preview(storage: Storage, id: str, form: PreviewForm, mask: bytes | Path | None) -> Preview:
     with storage.database.read() as session:
         row = find(session, ScanRow, id)
-    analysis, model = choose(storage, form.analysis, form.model, mask is not None)
+    asked, reference = form.part(Options), form.model
+    route = awaited_route(row) if mask is not None else None
+    if route and form.analysis in (None, route.analysis):
+        asked, reference = route.options(asked), reference or route.model
+    analysis, model = choose(storage, asked.analysis, reference, mask is not None)
     inherits = mask is None and analysis.mask == "required"
     if inherits:
         if not row.mask_sha256:
             raise InputError("mask_missing", "The scan has no outline. Send one as `mask`.")
         mask = storage.read(row.mask_sha256)
-    options = stored_options(row, form.part(Options), with_its_mask=inherits)
+    options = stored_options(row, asked, with_its_mask=inherits)
     scan = Frame.of(storage, row, options).warm()
     scan = replace(scan, details=Details(site=form.site).over(row.details))
     outline = None

@@ -10,7 +10,8 @@ from sonomap.imaging.analysis import Colour, Labels
 from sonomap.imaging.pictures.overlay import eight_bit, paint_classes, shown_grey
 from sonomap.imaging.scan import Mask, Scan
 
-THUMBNAIL_SIDE = 192
+# Classes are outlined at this size, so that in a smaller picture their edges are fine.
+LARGEST_THUMBNAIL = 400
 
 
 def picture_png(scan: Scan) -> bytes:
@@ -30,19 +31,24 @@ def mask_png(mask: Mask) -> bytes:
 
 
 def thumbnail_jpeg(
-    scan: Scan, labels: Labels | None = None, legend: Sequence[tuple[str, Colour]] = ()
+    scan: Scan, side: int, labels: Labels | None = None, legend: Sequence[tuple[str, Colour]] = ()
 ) -> bytes:
     """The scan area alone, with any classes."""
     x0, y0, x1, y1 = scan.area
     inside = np.s_[y0:y1, x0:x1]
     grey = shown_grey(scan)[inside]
-    shrink = THUMBNAIL_SIDE / max(grey.shape)
-    width, height = (max(1, round(side * shrink)) for side in grey.shape[::-1])
-    small = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
+    small = _fitted(grey, LARGEST_THUMBNAIL, cv2.INTER_AREA)
     if labels is not None:
-        classes = cv2.resize(labels[inside], (width, height), interpolation=cv2.INTER_NEAREST)
-        small = cv2.cvtColor(paint_classes(small, classes, legend), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1].tobytes()
+        classes = _fitted(labels[inside], LARGEST_THUMBNAIL, cv2.INTER_NEAREST)
+        small = paint_classes(small, classes, legend)[..., ::-1]
+    small = _fitted(small, side, cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+
+
+def _fitted(pixels: NDArray[np.uint8], side: int, method: int) -> NDArray[np.uint8]:
+    rows, columns = pixels.shape[:2]
+    size = [max(1, round(length * side / max(rows, columns))) for length in (columns, rows)]
+    return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
 
 
 def _png(pixels: NDArray[np.generic]) -> bytes:

@@ -1,12 +1,15 @@
 """From a file to a result, in a browser."""
 
 import io
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
 import tifffile
 from playwright.sync_api import expect
 
+from sonomap.app.pacs.route import Route
 from sonomap.imaging import read_dataset, read_mask, read_scan
 from sonomap.imaging.phantom import study_files, tendon_phantom
 from sonomap.imaging.pictures.phantom_screen import LEFT, TOP, on_screen
@@ -112,7 +115,10 @@ def test_points_and_strokes_change_the_preview_and_are_undone(page, http):
     assert previewed(page) == first
     button(page, "Redo").click()
     button(page, "Redo").click()
-    assert f"{analyse(page, http)['result']['measurements']['area_mm2']:.1f} mm²" == erased["Area"]
+    assert previewed(page) == erased
+    analyse(page, http)
+    expect(page.locator(".classes li")).to_have_count(3)
+    assert figures(page.locator(".panel")) == erased
 
 
 def test_an_unfinished_scale_or_a_bad_outline_cannot_be_analysed(page, http):
@@ -224,7 +230,11 @@ def test_a_folder_is_outlined_diagnosed_trained_on_and_downloaded(page, http, na
     (folder / "a.png").write_bytes(SCREEN.png())
     (folder / "broken.png").write_bytes(b"not a picture")
     go(page, "/upload")
-    page.set_input_files("input[webkitdirectory]", folder)
+    zone, hand = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
+    carried = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        place = {"x": zone["x"] + 20, "y": zone["y"] + 20}
+        hand.send("Input.dispatchDragEvent", {"type": kind, "data": carried} | place)
     button(page, "Upload").click()
     expect(page.locator("tr", has_text="broken.png")).to_contain_text("Not taken")
     link(page.locator("tr", has_text="Dataset of 3 scans"), "Open").click()
@@ -264,3 +274,22 @@ def test_a_folder_is_outlined_diagnosed_trained_on_and_downloaded(page, http, na
     finally:
         http.post(f"/v1/models/{usual['id']}/default")
     assert not inaccessible(page)
+
+
+def test_a_scan_that_a_rule_left_waiting_gets_that_rules_job_and_no_other(page, service, http):
+    scan = http.post(
+        "/v1/scans", files=form(image=SCREEN.png(), spacing_mm=0.1, waiting="mask")
+    ).json()
+    route = Route(analysis="tendon", params={"iterations": 0}).model_dump_json()
+    with (
+        closing(sqlite3.connect(service.folder / "data/sonomap.db", timeout=30)) as database,
+        database,
+    ):
+        database.execute("UPDATE scans SET route = ? WHERE id = ?", [route, scan["id"]])
+    go(page, f"/scans/{scan['id']}")
+    outline(page)
+    shown = previewed(page)
+    result = analyse(page, http)["result"]
+    assert result["params"]["iterations"] == 0
+    assert shown["1 high contrast"] == f"{result['proportions']['1']:.1%}"
+    assert len(http.get("/v1/jobs", params={"scan_id": scan["id"]}).json()["items"]) == 1

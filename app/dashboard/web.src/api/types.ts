@@ -5,7 +5,6 @@ type Schemas = components["schemas"];
 
 export type Analysis = Schemas["AnalysisInfo"];
 export type AuditEntry = Schemas["AuditEntry"];
-export type Batch = Schemas["Batch"];
 export type Dataset = Schemas["Dataset"];
 export type Delivery = Schemas["Delivery"];
 export type FollowUp = Schemas["FollowUp"];

@@ -157,7 +157,7 @@ export function Editor(props: { opened: Opened; analyses: Analysis[]; asked: URL
                 analyses={analyses}
                 choice={draft.choice}
                 onChoice={draft.setChoice}
-                used={found?.result.params}
+                used={found?.result}
               />
             </Card>
           </div>

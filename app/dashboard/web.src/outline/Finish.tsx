@@ -52,9 +52,9 @@ export function Finish({
   scan: Scan;
   siblings: Siblings;
 }) {
-  const { found, error } = draft.preview;
+  const { found, error, fresh } = draft.preview;
   const analyse = (everyFrame: boolean) => ({
-    disabled: !found,
+    disabled: !found || !fresh,
     onClick: async () => go(link("jobs", (await draft.analyse(everyFrame)).id)),
   });
 
@@ -82,7 +82,7 @@ export function Finish({
         <Button
           icon={Save}
           tone="primary"
-          disabled={!siblings || !!error || unfinished}
+          disabled={!siblings || !!error || !fresh || unfinished}
           onClick={saveAndGoOn}
         >
           {siblings && !siblings.next ? "Save and finish" : "Save and next"}

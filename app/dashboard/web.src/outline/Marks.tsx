@@ -1,28 +1,18 @@
 // What the user has drawn, over the scan.
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Drawing, useStage } from "../viewer/Viewer";
-import { isPainted, type Outline, paintMask } from "./outline";
+import { placed } from "../viewer/labels";
+import { boxAround, isPainted, type Outline, paintMask } from "./outline";
 import type { Span } from "./tools";
 
 export function OutlineMarks(props: { outline: Outline; faint: boolean; handles: boolean }) {
   const { outline, faint, handles } = props;
-  const { scale, columns, rows } = useStage();
-  const canvas = useRef<HTMLCanvasElement>(null);
-  useLayoutEffect(() => {
-    if (canvas.current) paintMask(canvas.current.getContext("2d")!, outline);
-  }, [outline]);
+  const { scale } = useStage();
   const Shape = outline.closed ? "polygon" : "polyline";
   const { polygon } = outline;
   return (
     <>
-      {isPainted(outline) && (
-        <canvas
-          ref={canvas}
-          class={`layer paint ${faint ? "faint" : ""}`}
-          width={columns}
-          height={rows}
-        />
-      )}
+      {isPainted(outline) && <Paint outline={outline} faint={faint} />}
       <Drawing>
         <Shape class="drawn" points={polygon.join(" ")} />
         {!outline.closed && polygon.length > 2 && (
@@ -34,6 +24,22 @@ export function OutlineMarks(props: { outline: Outline; faint: boolean; handles:
           ))}
       </Drawing>
     </>
+  );
+}
+
+function Paint({ outline, faint }: { outline: Outline; faint: boolean }) {
+  const { scale, columns, rows } = useStage();
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const box = boxAround(outline, columns, rows);
+  useLayoutEffect(() => paintMask(canvas.current!.getContext("2d")!, outline, box), [outline]);
+  return (
+    <canvas
+      ref={canvas}
+      class={`paint ${faint ? "faint" : ""}`}
+      width={box.width}
+      height={box.height}
+      style={placed(box, scale)}
+    />
   );
 }
 

@@ -5,7 +5,7 @@ import type { FrameInfo, Job, Scan, StoredOutline } from "../api/types";
 import { useAnalyses, useLoaded } from "../state/resources";
 import { may } from "../state/session";
 import { Empty, Heading, Pending } from "../ui/layout";
-import { pngOf } from "../viewer/labels";
+import { decodeLabels, pngOf } from "../viewer/labels";
 import { Editor } from "./Editor";
 import { NO_OUTLINE, type Outline } from "./outline";
 
@@ -18,6 +18,11 @@ export interface Opened {
   /** Why the stored mask could not be shown. */
   unread?: string;
 }
+
+const painted = async (png: Blob) => ({
+  picture: await createImageBitmap(png),
+  box: await decodeLabels(png, [{ label: 1, name: "mask", colour: [255, 255, 255] }]),
+});
 
 async function open(id: string, jobId: string | null): Promise<Opened> {
   const path = `/v1/scans/${encodeURIComponent(id)}`;
@@ -32,9 +37,7 @@ async function open(id: string, jobId: string | null): Promise<Opened> {
     const { polygon, png } = await get<StoredOutline>(
       address(`${path}/outline`, { job_id: jobId }),
     );
-    const drawn = polygon
-      ? { polygon, closed: true }
-      : { stored: await createImageBitmap(pngOf(png)) };
+    const drawn = polygon ? { polygon, closed: true } : { stored: await painted(pngOf(png)) };
     return { ...opened, outline: { ...NO_OUTLINE, ...drawn } };
   } catch (error) {
     const { status, message } = error as ApiError;

@@ -1,5 +1,5 @@
 // Which analysis, model and parameters. The parameters come from the service's registry.
-import type { Analysis } from "../api/types";
+import type { Analysis, Result } from "../api/types";
 import { AnalysisSelect, ModelSelect } from "../ui/choosing";
 import { Input } from "../ui/controls";
 
@@ -14,8 +14,8 @@ interface Props {
   analyses: Analysis[];
   choice: Choice;
   onChoice: (choice: Choice) => void;
-  /** The values in force, from the last preview. */
-  used?: Record<string, unknown>;
+  /** The last preview, which shows what is in force where nothing is chosen. */
+  used?: Result;
 }
 
 export const paramsJson = ({ params }: Choice) =>
@@ -34,7 +34,7 @@ export function Settings({ analyses, choice, onChoice, used }: Props) {
         />
         <ModelSelect
           analysis={choice.analysis}
-          value={choice.model}
+          value={choice.model || (used?.model?.sha256 ?? "")}
           onValue={(model) => onChoice({ ...choice, model, params: {} })}
         />
       </div>
@@ -46,7 +46,7 @@ export function Settings({ analyses, choice, onChoice, used }: Props) {
               key={name}
               label={name}
               hint={description}
-              placeholder={`${used?.[name] ?? ""}`}
+              placeholder={`${used?.params[name] ?? ""}`}
               value={choice.params[name] ?? ""}
               onValue={(text) =>
                 onChoice({ ...choice, params: { ...choice.params, [name]: text } })

@@ -1,6 +1,6 @@
 // An outline: a stored mask and a polygon, with brush strokes over both.
 import type { Point } from "../api/types";
-import { pngOf } from "../viewer/labels";
+import { type Box, pngOf } from "../viewer/labels";
 import { newCanvas } from "../viewer/patterns";
 
 export interface Stroke {
@@ -10,8 +10,8 @@ export interface Stroke {
 }
 
 export interface Outline {
-  /** White on black. */
-  stored?: ImageBitmap;
+  /** White on black, and the box that holds the white. */
+  stored?: { picture: ImageBitmap; box: Box };
   polygon: Point[];
   /** Once closed, new points go into the nearest edge. */
   closed: boolean;
@@ -23,11 +23,46 @@ export const NO_OUTLINE: Outline = { polygon: [], closed: false, strokes: [] };
 export const isPainted = ({ stored, strokes }: Outline) => !!stored || strokes.length > 0;
 export const encloses = (outline: Outline) => isPainted(outline) || outline.polygon.length > 2;
 
-/** White on black, at the canvas's size. */
-export function paintMask(pen: CanvasRenderingContext2D, outline: Outline): void {
+/** The part of the scan that the outline can touch. Painting no more keeps large scans quick. */
+export function boxAround(
+  { stored, polygon, strokes }: Outline,
+  columns: number,
+  rows: number,
+): Box {
+  let [x0, y0, x1, y1] = [columns - 2, rows - 2, 0, 0];
+  function cover(points: Point[], margin: number) {
+    for (const [x, y] of points) {
+      [x0, y0] = [Math.min(x0, x - margin), Math.min(y0, y - margin)];
+      [x1, y1] = [Math.max(x1, x + margin), Math.max(y1, y + margin)];
+    }
+  }
+  if (stored) {
+    const { left, top, width, height } = stored.box;
+    cover(
+      [
+        [left, top],
+        [left + width, top + height],
+      ],
+      2,
+    );
+  }
+  cover(polygon, 2);
+  for (const { points, radius } of strokes) cover(points, radius + 2);
+  const [left, top] = [Math.max(Math.floor(x0), 0), Math.max(Math.floor(y0), 0)];
+  return {
+    left,
+    top,
+    width: Math.min(Math.ceil(x1), columns) - left,
+    height: Math.min(Math.ceil(y1), rows) - top,
+  };
+}
+
+/** White on black, on a canvas of the size of `box`. */
+export function paintMask(pen: CanvasRenderingContext2D, outline: Outline, box: Box): void {
+  pen.setTransform(1, 0, 0, 1, -box.left, -box.top);
   pen.fillStyle = "#000";
-  pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
-  if (outline.stored) pen.drawImage(outline.stored, 0, 0);
+  pen.fillRect(box.left, box.top, box.width, box.height);
+  if (outline.stored) pen.drawImage(outline.stored.picture, 0, 0);
   pen.fillStyle = "#fff";
   fillPolygon(pen, outline.polygon);
   pen.lineCap = pen.lineJoin = "round";
@@ -60,27 +95,37 @@ function fillPolygon(pen: CanvasRenderingContext2D, polygon: Point[]): void {
   }
 }
 
-const masks = new WeakMap<Outline, string | Blob>();
-
-/** As the `mask` of a request. The preview and the job get the very same bytes. */
-export function maskOf(outline: Outline, columns: number, rows: number): string | Blob {
-  if (!masks.has(outline)) {
-    masks.set(
-      outline,
-      isPainted(outline) ? maskPng(outline, columns, rows) : JSON.stringify(outline.polygon),
-    );
-  }
-  return masks.get(outline)!;
-}
-
-function maskPng(outline: Outline, columns: number, rows: number): Blob {
-  const pen = newCanvas(columns, rows);
-  paintMask(pen, outline);
-  const picture = pen.getImageData(0, 0, columns, rows);
+/** As the `mask` of a request. For a preview, the same pixels go as LabelMe's cropped picture. */
+export function maskOf(
+  outline: Outline,
+  columns: number,
+  rows: number,
+  use: "preview" | "keep",
+): string | Blob {
+  if (!isPainted(outline)) return JSON.stringify(outline.polygon);
+  const box = boxAround(outline, columns, rows);
+  const { left, top, width, height } = box;
+  const part = newCanvas(width, height);
+  paintMask(part, outline, box);
+  const picture = part.getImageData(0, 0, width, height);
   const pixels = new Uint32Array(picture.data.buffer);
   for (let at = 0; at < pixels.length; at++)
     pixels[at] = pixels[at]! & 128 ? 0xffffffff : 0xff000000;
-  pen.putImageData(picture, 0, 0);
-  // Not toBlob, which waits until the browser is idle.
-  return pngOf(pen.canvas.toDataURL().split(",")[1]!);
+  if (use === "preview") {
+    part.putImageData(picture, 0, 0);
+    const points = [
+      [left, top],
+      [left + width - 1, top + height - 1],
+    ];
+    return new Blob([
+      JSON.stringify({ shapes: [{ shape_type: "mask", points, mask: base64Of(part) }] }),
+    ]);
+  }
+  const whole = newCanvas(columns, rows);
+  whole.fillRect(0, 0, columns, rows);
+  whole.putImageData(picture, left, top);
+  return pngOf(base64Of(whole));
 }
+
+// Not toBlob, which waits until the browser is idle.
+const base64Of = (pen: CanvasRenderingContext2D) => pen.canvas.toDataURL().split(",")[1]!;

@@ -1,6 +1,6 @@
 // Everything that the user has said about a scan so far, its preview, and how it is saved.
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { form, send } from "../api/client";
+import { type Fields, form, send } from "../api/client";
 import type { Analysis, Job } from "../api/types";
 import type { Details } from "../ui/choosing";
 import { useHistory } from "./history";
@@ -41,11 +41,12 @@ export function useDraft(opened: Opened, analyses: Analysis[], asked: URLSearchP
   const lacksOutline = takes === "required" && !outline;
   const reading = { ...scaled, frame, area: area && `${area}` };
   const method = { analysis: choice.analysis, model: choice.model, params: paramsJson(choice) };
-  const mask = () => outline && maskOf(outline, info.columns, info.rows);
+  const mask = (use: "preview" | "keep" = "keep") =>
+    outline && maskOf(outline, info.columns, info.rows, use);
 
   const fields = { ...reading, ...method, site: details.site.trim() };
   const draft = useMemo(
-    () => (lacksScale || lacksOutline ? undefined : () => ({ ...fields, mask: mask() })),
+    () => (lacksScale || lacksOutline ? undefined : () => ({ ...fields, mask: mask("preview") })),
     [outline, lacksScale, JSON.stringify(fields)],
   );
   const preview = usePreview(scan.id, draft);
@@ -67,28 +68,35 @@ export function useDraft(opened: Opened, analyses: Analysis[], asked: URLSearchP
     return () => removeEventListener("beforeunload", hold);
   }, [changed]);
 
-  function save() {
+  const change = (fields: Fields) => send("PATCH", `/v1/scans/${scan.id}`, form(fields));
+
+  function saveDetails() {
     const corrected = Object.entries(details).filter(
       ([name, text]) => text !== stored[name as keyof Details],
     );
-    // A mask that was only looked at stays the file that it came as.
-    const newMask = redrawn || job || frame !== info.frame ? mask() : undefined;
-    const ofTheMask = newMask ? {} : { frame: null };
-    const changes = {
-      ...reading,
-      ...ofTheMask,
-      ...Object.fromEntries(corrected),
-      diagnosis,
-      mask: newMask,
-    };
-    return send("PATCH", `/v1/scans/${scan.id}`, form(changes));
+    return change({ ...Object.fromEntries(corrected), diagnosis });
   }
 
+  function saveReading() {
+    // A mask that was only looked at stays the file that it came as.
+    const fresh = takes === "required" && (redrawn || job || frame !== info.frame) && mask();
+    return change(fresh ? { ...reading, mask: fresh } : { ...reading, frame: null });
+  }
+
+  const save = () => saveDetails().then(saveReading);
+
   async function analyse(everyFrame: boolean): Promise<Job> {
-    await save();
+    await saveDetails();
     const reference = job?.reference ?? scan.name?.slice(-200);
     const order = { ...reading, ...method, mask: mask(), scan_id: scan.id, reference };
-    return send("POST", "/v1/jobs", form({ ...order, frame: everyFrame ? "all" : frame }));
+    const made = await send<Job>(
+      "POST",
+      "/v1/jobs",
+      form({ ...order, frame: everyFrame ? "all" : frame }),
+    );
+    // Last: given to a scan that a DICOM rule left waiting, a mask would start a job of its own.
+    await saveReading();
+    return made;
   }
 
   return {

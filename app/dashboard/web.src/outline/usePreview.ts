@@ -42,5 +42,5 @@ export function usePreview(scanId: string, draft: Draft | undefined) {
 
   useLayoutEffect(() => void (draft ? catchUp() : setAnswer({})), [draft]);
   useChanges((change) => !change && answer.error && catchUp());
-  return { ...(draft ? answer : {}), fresh: answer.draft === draft };
+  return { ...(draft ? answer : {}), fresh: !draft || answer.draft === draft };
 }

@@ -21,7 +21,7 @@ import { switchTheme, theme } from "../state/theme";
 import { Button } from "../ui/controls";
 import { Empty, Heading, Notice } from "../ui/layout";
 import { Messages } from "../ui/messages";
-import { capital, clock } from "../ui/words";
+import { capital, moment } from "../ui/words";
 import { AdminPage } from "./admin/AdminPage";
 import { JobPage } from "./result/JobPage";
 import { Brand, DISCLAIMER, SignIn } from "./SignIn";
@@ -97,7 +97,7 @@ function Shell({ user }: { user: SignedIn }) {
         {lostAt && (
           <div class="outdated">
             <Notice tone="bad" title="Out of date">
-              The service has not answered since {clock(lostAt)}. Reconnecting…
+              The service has not answered since {moment(lostAt)}. Reconnecting…
             </Notice>
           </div>
         )}

@@ -46,6 +46,7 @@ export function startLive(): () => void {
   let stream: EventSource | undefined;
   let retry: number | undefined;
   let stopped = false;
+  let heardAt = new Date();
 
   function close() {
     stream?.close();
@@ -55,8 +56,14 @@ export function startLive(): () => void {
   function lose() {
     if (stopped) return;
     close();
-    connection.set({ live: false, lostAt: connection.get().lostAt ?? new Date() });
+    connection.set({ live: false, lostAt: heardAt });
+    workers.set(undefined);
     retry = setTimeout(open, RECONNECT_MS);
+  }
+
+  function hear(now: Workers) {
+    heardAt = new Date();
+    workers.set(now);
   }
 
   function tell(change?: JobEvent) {
@@ -78,10 +85,7 @@ export function startLive(): () => void {
   }
 
   // A stream from a frozen server or over a cut cable looks merely quiet, so ask as well.
-  const pulse = coalesced(
-    () => get<Workers>("/v1/workers", 2 * PULSE_MS).then(workers.set, lose),
-    500,
-  );
+  const pulse = coalesced(() => get<Workers>("/v1/workers", 2 * PULSE_MS).then(hear, lose), 500);
   const timer = setInterval(() => document.hidden || pulse(), PULSE_MS);
   document.addEventListener("visibilitychange", open);
   open();

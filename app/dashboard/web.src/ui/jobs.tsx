@@ -45,10 +45,19 @@ export const DiagnosisBadge = ({ label }: Pick<Verdict, "label">) => (
   <Badge tone={label === "healthy" ? "good" : "warn"}>{capital(label)}</Badge>
 );
 
-export function Thumbnail({ scanId, job }: { scanId: string; job?: Job }) {
+export function Thumbnail({
+  scanId,
+  job,
+  side = 80,
+}: {
+  scanId: string;
+  job?: Job;
+  side?: number;
+}) {
   // The status is in the address so that the classes appear once there are some.
   const src = address(`/v1/scans/${scanId}/thumbnail.jpg`, {
     job_id: job?.id,
+    side: side * Math.min(Math.round(devicePixelRatio) || 1, 2),
     done: job?.status === "succeeded" || null,
   });
   return <img class="thumbnail" src={src} alt="" loading="lazy" fetchPriority="low" />;

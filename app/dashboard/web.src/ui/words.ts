@@ -43,7 +43,7 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
 export const day = (time: string | number | Date) => DAY.format(new Date(time));
 export const clock = (time: string | Date) => CLOCK.format(new Date(time));
-export const moment = (time: string) => `${day(time)}, ${clock(time)}`;
+export const moment = (time: string | Date) => `${day(time)}, ${clock(time)}`;
 /** The date as it was written: the reader's time zone must not move a visit to another day. */
 export const dayWritten = (time: string) => day(`${time.slice(0, 10)}T12:00`);
 

@@ -2,7 +2,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Legend, Point, Result } from "../api/types";
 import { css } from "../ui/classes";
-import { type LabelMap, paintLabels } from "./labels";
+import { Slider } from "../ui/controls";
+import { type LabelMap, paintLabels, placed } from "./labels";
 import { Drawing, useStage } from "./Viewer";
 
 const CALIPER_GAP_PX = 96;
@@ -17,6 +18,10 @@ interface Props {
 }
 
 export const USUAL_OPACITY = 70;
+
+export const OpacitySlider = (props: { value: number; onValue: (opacity: number) => void }) => (
+  <Slider label="Overlay" min={0} max={100} shown={`${props.value}%`} {...props} />
+);
 
 export function Overlay({ result, legend, labels, hidden = [], opacity = USUAL_OPACITY }: Props) {
   // Thin lines hide little, and need more strength than areas.
@@ -41,11 +46,7 @@ function Areas({ labels, legend, hidden }: Required<Pick<Props, "labels" | "lege
     () => paintLabels(canvas.current!, labels, legend, hidden, fineness),
     [labels, legend, String(hidden), fineness],
   );
-  const box = (["left", "top", "width", "height"] as const).map((side) => [
-    side,
-    `${labels[side] * scale}px`,
-  ]);
-  return <canvas ref={canvas} class="areas" style={Object.fromEntries(box)} />;
+  return <canvas ref={canvas} class="areas" style={placed(labels, scale)} />;
 }
 
 function Lines({ result, legend, hidden }: Required<Pick<Props, "result" | "legend" | "hidden">>) {

@@ -2,14 +2,23 @@
 import type { Legend } from "../api/types";
 import { inked, newCanvas } from "./patterns";
 
-/** Only the box that holds any label. */
-export interface LabelMap {
+export interface Box {
   left: number;
   top: number;
   width: number;
   height: number;
+}
+
+/** Only the box that holds any label. */
+export interface LabelMap extends Box {
   values: Uint8Array;
 }
+
+/** The style that puts an element over that part of the scan. */
+export const placed = (box: Box, scale: number) =>
+  Object.fromEntries(
+    (["left", "top", "width", "height"] as const).map((side) => [side, `${box[side] * scale}px`]),
+  );
 
 export function pngOf(base64: string): Blob {
   const text = atob(base64);

@@ -20,15 +20,14 @@ const tiles = new Map<string, string>();
 export function tile({ label, colour }: Legend[number]): string {
   const key = `${label} ${colour}`;
   if (!tiles.has(key)) {
-    const pen = newCanvas(PERIOD, PERIOD);
-    for (let y = 0; y < PERIOD; y++) {
-      for (let x = 0; x < PERIOD; x++) {
-        const shade = inked(label, x, y) ? 0.35 : 1;
-        pen.fillStyle = `rgb(${colour.map((channel) => channel * shade).join(" ")})`;
-        pen.fillRect(x, y, 1, 1);
-      }
-    }
-    tiles.set(key, pen.canvas.toDataURL());
+    const cells = Array.from(
+      { length: PERIOD ** 2 },
+      (_, at) => [at % PERIOD, Math.floor(at / PERIOD)] as const,
+    );
+    const path = cells.map(([x, y]) => (inked(label, x, y) ? `M${x} ${y}h1v1h-1z` : "")).join("");
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${PERIOD}" height="${PERIOD}">
+      <rect width="100%" height="100%" fill="rgb(${colour})"/><path d="${path}" opacity=".65"/></svg>`;
+    tiles.set(key, `data:image/svg+xml;base64,${btoa(svg)}`);
   }
   return tiles.get(key)!;
 }

@@ -3,13 +3,13 @@ import type { Job, Result, Scan } from "../../api/types";
 import { spacingWords } from "../../outline/scale";
 import { useLegend } from "../../state/resources";
 import { ClassList } from "../../ui/classes";
-import { type Choices, Segments, Slider } from "../../ui/controls";
+import { type Choices, Segments } from "../../ui/controls";
 import { Measurements, VerdictNotice, Warnings } from "../../ui/findings";
 import { Card, Facts } from "../../ui/layout";
 import { modelName, moment } from "../../ui/words";
 import { Frames } from "../../viewer/Frames";
 import { JobViewer } from "../../viewer/JobViewer";
-import { USUAL_OPACITY } from "../../viewer/Overlay";
+import { OpacitySlider, USUAL_OPACITY } from "../../viewer/Overlay";
 import { Downloads } from "./Downloads";
 import { LoopSummary, Profiles, Regions } from "./Figures";
 
@@ -46,14 +46,7 @@ export function ScanResult({ job, whole, scan }: { job: Job; whole: Result; scan
             )}
             {!view && (
               <div class="row last">
-                <Slider
-                  label="Overlay"
-                  min={0}
-                  max={100}
-                  value={opacity}
-                  onValue={setOpacity}
-                  shown={`${opacity}%`}
-                />
+                <OpacitySlider value={opacity} onValue={setOpacity} />
               </div>
             )}
           </div>

@@ -1,7 +1,7 @@
 import { BrainCircuit, Download, Gauge, PenLine, Play, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { send } from "../../api/client";
-import type { Batch, Dataset, Job, Scan } from "../../api/types";
+import type { Dataset, Job, Scan } from "../../api/types";
 import { useAll, useAnalyses, useResource } from "../../state/resources";
 import { go, link } from "../../state/route";
 import { may } from "../../state/session";
@@ -68,7 +68,7 @@ export function DatasetPage({ id }: { id: string }) {
         <Stat name="Diagnosed" value={dataset.diagnosed} note={of} />
         <Stat name="Subjects" value={dataset.subjects} />
       </div>
-      {may("operator") && <RunOnAll path={path} />}
+      {may("operator") && <RunOnAll path={path} name={dataset.name} />}
       <Card
         title="Scans"
         actions={
@@ -82,7 +82,7 @@ export function DatasetPage({ id }: { id: string }) {
         <ul class="gallery">
           {scans.slice(start, start + AT_ONCE).map((scan) => (
             <li key={scan.id}>
-              <Thumbnail scanId={scan.id} />
+              <Thumbnail scanId={scan.id} side={200} />
               <div class="text">
                 {may("operator") ? (
                   <a class="whole" href={link("scans", scan.id)}>
@@ -105,12 +105,15 @@ export function DatasetPage({ id }: { id: string }) {
   );
 }
 
-function RunOnAll({ path }: { path: string }) {
+function RunOnAll({ path, name }: { path: string; name: string }) {
   const analyses = useAnalyses() ?? [];
   const [{ analysis, model }, setMethod] = useState({ analysis: "tendon", model: "" });
   const order = { analysis, model: model || null };
-  const analyse = async () =>
-    go(link("", "", { batch: (await send<Batch>("POST", `${path}/jobs`, order)).batch }));
+  async function analyse() {
+    const batch = `${name.slice(0, 150)}, ${new Date().toLocaleString()}`;
+    await send("POST", `${path}/jobs`, { ...order, batch });
+    go(link("", "", { batch }));
+  }
   const evaluate = async () =>
     go(link("jobs", (await send<Job>("POST", `${path}/evaluations`, order)).id));
   return (

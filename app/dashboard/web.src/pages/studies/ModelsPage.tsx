@@ -83,6 +83,7 @@ export function ModelsPage({ dataset }: { dataset: string | null }) {
         {models.value ? (
           <Table
             label="Table of models"
+            class="models"
             columns={["Model", "Analysis", "Trained on", "Added", ".Actions"]}
           >
             {models.value.map((model) => (

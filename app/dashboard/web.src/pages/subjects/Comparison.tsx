@@ -4,13 +4,13 @@ import type { Legend, Visit } from "../../api/types";
 import { useJob } from "../../state/resources";
 import { link } from "../../state/route";
 import { Swatch } from "../../ui/classes";
-import { type Choices, LinkButton, Select, Slider } from "../../ui/controls";
+import { type Choices, LinkButton, Select } from "../../ui/controls";
 import { Warnings } from "../../ui/findings";
 import { DiagnosisBadge } from "../../ui/jobs";
 import { Card, Pending, Table } from "../../ui/layout";
 import { capital, day, dayWritten, measurement, percent } from "../../ui/words";
 import { JobViewer } from "../../viewer/JobViewer";
-import { USUAL_OPACITY } from "../../viewer/Overlay";
+import { OpacitySlider, USUAL_OPACITY } from "../../viewer/Overlay";
 
 export const dayOf = (visit: Visit) => (visit.dated ? dayWritten(visit.at) : day(visit.at));
 
@@ -43,16 +43,7 @@ export function Comparison({ visits, legend }: { visits: Visit[]; legend: Legend
     <Card
       flush
       title={pair.length > 1 ? "Two visits side by side" : "The only visit so far"}
-      actions={
-        <Slider
-          label="Overlay"
-          min={0}
-          max={100}
-          value={opacity}
-          onValue={setOpacity}
-          shown={`${opacity}%`}
-        />
-      }
+      actions={<OpacitySlider value={opacity} onValue={setOpacity} />}
     >
       <div class="side-by-side">
         {pair.map((visit, side) => (

@@ -1,5 +1,5 @@
 import { BrainCircuit } from "lucide-preact";
-import type { Job, Result, Scan } from "../../api/types";
+import type { Job, Legend, Result, Scan } from "../../api/types";
 import { useLegend, useResource } from "../../state/resources";
 import { link } from "../../state/route";
 import { ShareBar, shares } from "../../ui/classes";
@@ -32,14 +32,16 @@ export function JobRow({ job }: { job: Job }) {
   const file = useResource<Scan>(unnamed && job.scan_id && `/v1/scans/${job.scan_id}`).value?.name;
   const title = job.subject ?? job.reference ?? file ?? (job.scan_id ? "Scan" : capital(job.kind));
   const { result } = job;
+  const legend = useLegend(job);
   return (
     <tr data-job={job.id}>
       <td>
-        {job.scan_id ? (
+        {/* Figures first: a page of pictures would keep the legend waiting. */}
+        {job.scan_id && (legend || !result) ? (
           <Thumbnail scanId={job.scan_id} job={job} />
         ) : (
           <span class="thumbnail plain">
-            <BrainCircuit size={20} aria-hidden />
+            {!job.scan_id && <BrainCircuit size={20} aria-hidden />}
           </span>
         )}
       </td>
@@ -65,7 +67,7 @@ export function JobRow({ job }: { job: Job }) {
       </td>
       <td class="outcome">
         {job.status === "failed" && <small class="fault">{job.error?.detail}</small>}
-        {result && <Outcome job={job} result={result} />}
+        {result && legend && <Outcome result={result} legend={legend} />}
         {job.report && <small>Study report</small>}
       </td>
       <td>
@@ -79,9 +81,7 @@ export function JobRow({ job }: { job: Job }) {
   );
 }
 
-function Outcome({ job, result }: { job: Job; result: Result }) {
-  const legend = useLegend(job);
-  if (!legend) return null;
+function Outcome({ result, legend }: { result: Result; legend: Legend }) {
   const warned = result.warnings.some(({ code }) => code !== "no_verdict");
   const parts = shares(result, legend).flatMap(({ entry, share }) =>
     share === undefined ? [] : `${result.classes ? "" : `${entry.name} `}${percent(share)}`,
