@@ -22,13 +22,17 @@ from tests.servers import Installation, free_port, until
 ROUTES = '[destinations.archive]\n{}\n[[rules]]\nanalysis = "bone-skin"\ndestinations = "archive"'
 # An elbow of 890 kB, uncompressed, and a picture of 58 kB in JPEG 2000.
 SCANS = {"large": ("US-YBR_FULL_422-EVRLE.dcm", "-xe"), "small": ("US1_J2KI.dcm", "-xw")}
+PATIENT = "benchmark"
 
 
 def copies(folder, count, size="large"):
     """Files that each have a UID and a study of their own."""
     source = (DATA / "dicom" / SCANS[size][0]).read_bytes()
     uids = [generate_uid() for _ in range(count)]
-    objects = [edited(source, SOPInstanceUID=uid, StudyInstanceUID=f"{uid[:60]}.1") for uid in uids]
+    objects = [
+        edited(source, PatientID=PATIENT, SOPInstanceUID=uid, StudyInstanceUID=f"{uid[:60]}.1")
+        for uid in uids
+    ]
     return saved(folder, objects), uids
 
 
@@ -91,8 +95,8 @@ def bare_receiver(folder):
         process.kill()
 
 
-def rate(service, archive, folder, count=48, rounds=3):
-    """Turn by turn. The service is analysing and delivering while it receives."""
+def rate(service, archive, folder, count=40, rounds=3):
+    """Turn by turn. The service is analysing while it receives."""
     with bare_receiver(folder) as bare:
         for nagle, size, associations in product((True, False), SCANS, (1, 8)):
             rates = {bare: [], service.dicom_port: []}
@@ -103,7 +107,9 @@ def rate(service, archive, folder, count=48, rounds=3):
                     senders = send(port, files, associations, size, nagle)
                     assert sum(answers(one).count("Success") for one in senders) == count
                     laps.append(count / (time.perf_counter() - began))
-                drain(service)
+                # Its backlog must not slow the bare receiver's next turn.
+                service.http.delete(f"/v1/subjects/{PATIENT}").raise_for_status()
+                time.sleep(0.3)
             theirs, ours = map(statistics.median, rates.values())
             print(
                 f"Receiving {size} images over {associations}, {nagle=}: {ours:.0f} a second, "

@@ -156,6 +156,7 @@ def _keep(
         job = JobRow(model_id=model_id, options=route.options(Options()).model_dump(mode="json"))
         start_routed(transaction, scan, route, job, fault)
     service.wake()
+    service.couriers.give_way()
     return f"scan {scan.id}, job {job.id}"
 
 

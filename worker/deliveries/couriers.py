@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,9 @@ from sonomap.worker.routine import Routine
 log = logging.getLogger(__name__)
 
 _LONGEST_WARM_UP = 90
+_WAKE, _GIVE_WAY = b"!", b"."
+_LULL_SECONDS = 0.1
+_LONGEST_GIVING_WAY = 3
 
 
 class Couriers:
@@ -39,7 +43,7 @@ class Couriers:
         self._supervisor = Routine("courier's supervisor", self._supervise, every=2)
         if not destinations:
             # It can only say why what an earlier routes file asked for is not being sent.
-            self._dispatchers.append(_dicom_dispatcher(storage, destinations))
+            self._dispatchers.append(_dicom_dispatcher(storage, destinations, _Lull()))
 
     def start(self) -> None:
         for dispatcher in self._dispatchers:
@@ -55,8 +59,11 @@ class Couriers:
     def wake(self) -> None:
         """It never blocks, and each dispatcher also looks of its own accord."""
         self._dispatchers[0].routine.hasten()
-        with suppress(OSError):
-            self._line.send(b"!", socket.MSG_DONTWAIT)
+        _tell(self._line, _WAKE)
+
+    def give_way(self) -> None:
+        """An image has just come. Its sender waits for each answer, so a burst goes first."""
+        _tell(self._line, _GIVE_WAY)
 
     def stop(self) -> None:
         self._supervisor.stop()
@@ -80,8 +87,24 @@ class Couriers:
         self._process = process
 
 
-def _dicom_dispatcher(storage: Storage, destinations: Mapping[str, Destination]) -> Dispatcher:
-    return Dispatcher(storage, "dicom", partial(results.connect, storage, destinations))
+class _Lull:
+    arrived_at = 0.0
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + _LONGEST_GIVING_WAY
+        while (left := min(self.arrived_at + _LULL_SECONDS, deadline) - time.monotonic()) > 0:
+            time.sleep(left)
+
+
+def _tell(line: socket.socket, message: bytes) -> None:
+    with suppress(OSError):
+        line.send(message, socket.MSG_DONTWAIT)
+
+
+def _dicom_dispatcher(
+    storage: Storage, destinations: Mapping[str, Destination], lull: _Lull
+) -> Dispatcher:
+    return Dispatcher(storage, "dicom", partial(results.connect, storage, destinations, lull.wait))
 
 
 def _carry_results(
@@ -93,19 +116,19 @@ def _carry_results(
     from sonomap.imaging.export.warmup import warm_up
 
     warm_up()
-    # In a burst, taking images in comes before sending results out.
-    os.nice(4)
-    dispatcher = _dicom_dispatcher(Storage(settings), destinations)
+    lull = _Lull()
+    dispatcher = _dicom_dispatcher(Storage(settings), destinations, lull)
     stop_signals = []
     signal.signal(signal.SIGTERM, lambda number, frame: stop_signals.append(number))
     dispatcher.routine.start()
-    with suppress(OSError):
-        line.send(b"!", socket.MSG_DONTWAIT)
+    _tell(line, _WAKE)
     parent = multiprocessing.parent_process()
     while parent and parent.is_alive() and not stop_signals:
-        if line in wait([line, parent.sentinel], 0.25):
-            line.recv(1)
+        message = line.recv(1) if line in wait([line, parent.sentinel], 0.25) else None
+        if message == _WAKE:
             dispatcher.routine.hasten()
+        elif message == _GIVE_WAY:
+            lull.arrived_at = time.monotonic()
     dispatcher.stop()
     # pynetdicom's threads would keep the process alive for as long as a destination is silent.
     os._exit(0)

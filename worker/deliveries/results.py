@@ -1,6 +1,6 @@
 """Renders a job's DICOM objects and hands them to a destination."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from sonomap.models.storage import Storage
@@ -12,7 +12,12 @@ from sonomap.worker.deliveries.errors import DeliveryError
 
 
 @contextmanager
-def connect(storage: Storage, destinations: Mapping[str, Destination], name: str) -> Iterator[Send]:
+def connect(
+    storage: Storage,
+    destinations: Mapping[str, Destination],
+    wait_turn: Callable[[], None],
+    name: str,
+) -> Iterator[Send]:
     if (to := destinations.get(name)) is None:
         raise DeliveryError("The routes file no longer has this destination. Put it back.")
     from sonomap.worker.deliveries import c_store, stow
@@ -21,6 +26,7 @@ def connect(storage: Storage, destinations: Mapping[str, Destination], name: str
     with stow.connect(to) if to.url else c_store.connect(to, title) as store:
 
         def send(delivery: DeliveryRow) -> None:
+            wait_turn()
             stored = artifacts.fetch_all(storage, delivery.job_id, to.objects)
             store(
                 {name: file.content or storage.read(file.sha256) for name, file in stored.items()}
