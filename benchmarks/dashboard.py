@@ -4,8 +4,9 @@ import sqlite3
 import statistics
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
+from pathlib import Path
 
 import cv2
 
@@ -37,8 +38,19 @@ NOTE_DONE_ROWS = """() => {
 }"""
 
 
-def spread(laps):
-    return f"median {statistics.median(laps):.0f}, slowest {max(laps):.0f}"
+def cpu_ms(pid="self"):
+    """Of the service, the browser and its driver. Other work on the machine hardly changes it."""
+    total = 0
+    for task in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(OSError):
+            total += int((task / "schedstat").read_text().split()[0]) / 1e6 * (pid != "self")
+            total += sum(map(cpu_ms, (task / "children").read_text().split()))
+    return total
+
+
+def spread(laps, cpu=None):
+    used = f", CPU {statistics.median(cpu):.0f}" if cpu else ""
+    return f"median {statistics.median(laps):.0f}, slowest {max(laps):.0f}{used}"
 
 
 def overlay_delays(page, http, image, spacing_mm, corners, columns):
@@ -52,12 +64,14 @@ def overlay_delays(page, http, image, spacing_mm, corners, columns):
     (left, top), (right, _), *_ = points
     for tool in ("Polygon (P)", "Brush (B)"):
         button(page, tool).click()
-        laps = []
+        laps, cpu = [], []
         for turn in range(1, ROUNDS + 1):
             page.evaluate(TIME_A_PREVIEW)
+            before = cpu_ms()
             page.mouse.click(left + (right - left) * turn / (ROUNDS + 1), top - 3 * (turn % 2))
             laps.append(page.evaluate("lap"))
-        yield tool.split()[0].lower(), spread(laps)
+            cpu.append(cpu_ms() - before)
+        yield tool.split()[0].lower(), spread(laps, cpu)
     http.delete(f"/v1/scans/{scan['id']}")
 
 
@@ -74,16 +88,20 @@ def row_delays(page, http, tendons):
 
 def first_load(browser, url):
     """Until the rows show their shares; and the weight once all that is in view has come."""
-    laps = []
+    laps, cpu = [], []
     for _ in range(5):
         with browser.new_context(viewport=WINDOW) as context:
             page = context.new_page()
+            # A user's browser has started by the time they open the page.
+            time.sleep(1)
+            before = cpu_ms()
             page.goto(f"{url}/#key={KEY}", wait_until="commit")
             shown = "() => document.querySelector('.share-bar') && performance.now()"
             laps.append(page.wait_for_function(shown).json_value())
+            cpu.append(cpu_ms() - before)
             time.sleep(1.5)
             sizes = page.evaluate("performance.getEntries().map((one) => one.transferSize ?? 0)")
-    return f"{spread(laps)} ms; {sum(sizes) / 1000:.0f} kB"
+    return f"{spread(laps, cpu)} ms; {sum(sizes) / 1000:.0f} kB"
 
 
 def copy_jobs(service, count):

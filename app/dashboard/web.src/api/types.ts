@@ -16,7 +16,6 @@ export type Legend = Schemas["LegendEntry"][];
 export type Model = Schemas["StoredModel"];
 export type NewKey = Schemas["NewKey"];
 export type Preview = Schemas["Preview"];
-export type Profile = Schemas["Profile"];
 export type Result = Schemas["Result"];
 export type Scan = Schemas["StoredScan"];
 export type SignedIn = Schemas["SignedIn"];

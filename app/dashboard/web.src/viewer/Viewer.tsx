@@ -54,7 +54,7 @@ const ARROWS: Record<string, Point> = {
 };
 const ZOOM = { least: 1, most: 24, step: 1.4 };
 const REACH_PX = { fine: 9, touch: 18 };
-export const clamp = (value: number, least: number, most: number) =>
+const clamp = (value: number, least: number, most: number) =>
   Math.min(Math.max(value, least), most);
 
 export function Viewer({ src, columns, rows, focus, label, tool, children }: Props) {

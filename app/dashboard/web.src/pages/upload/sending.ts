@@ -64,7 +64,7 @@ async function attempt(
   return row.done?.href;
 }
 
-export interface Order {
+interface Order {
   analysis: Analysis;
   model: string;
   /** The details and the scale. */
