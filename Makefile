@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 SONOMAP_TEST_DATA ?= ../shared/data
 LAYERS := app imaging migrations models worker
 
-.PHONY: run test lint models
+.PHONY: run test lint lint-dashboard models
 
 run: $(INSTALLED)
 	$(BIN)/sonomap serve --demo
@@ -17,6 +17,10 @@ lint: $(INSTALLED) build/layout
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=build/layout $(BIN)/lint-imports
+
+# Needs Node. Also fails if the shipped bundle is not what the source builds.
+lint-dashboard: $(INSTALLED)
+	cd app/dashboard/web.src && npm ci --ignore-scripts --no-audit --no-fund && npm run check
 
 models: $(INSTALLED)
 	$(BIN)/sonomap train tendon $(SONOMAP_TEST_DATA)/tendon --name default \

@@ -178,8 +178,8 @@ def add_jobs(service, first, last, status="succeeded"):
                 f"WITH RECURSIVE n(i) AS (SELECT {start} UNION ALL SELECT i + 1 FROM n "
                 f"WHERE i + 1 < {min(start + 50_000, last)}) "
                 "INSERT INTO jobs (id, kind, analysis, status, priority, progress, options, "
-                "attempt, crashes, subject, reference, batch, created_at, updated_at) "
-                f"SELECT 'j' || i, 'analysis', 'tendon', '{status}', 0, 1, '{{}}', 1, 0, "
+                "dicom, attempt, crashes, subject, reference, batch, created_at, updated_at) "
+                f"SELECT 'j' || i, 'analysis', 'tendon', '{status}', 0, 1, '{{}}', FALSE, 1, 0, "
                 "'s' || (i / 10), 'r' || i, 'b' || (i / 100), '2020-01-01 00:00:00', "
                 "'2020-01-01 00:00:00' FROM n"
             )

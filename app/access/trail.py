@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -22,6 +23,7 @@ router = APIRouter(prefix="/v1/audit", tags=["access"], dependencies=ADMIN)
 
 Action = Literal["read", "download", "change", "delete", "refused"]
 _AN_ID = re.compile(r"[0-9a-f-]{32,64}")
+_GATHER_SECONDS = 300
 _DOWNLOADS = ("/file", "/mask", "/screen.png", "/outline")
 # These show nothing of a patient, and are asked for all day.
 _UNREMARKABLE = {"/metrics", "/v1/workers", "/v1/session"}
@@ -34,6 +36,8 @@ class Trail:
         self.writer = Routine("audit writer", self.flush, every=0.5)
         self._storage = storage
         self._waiting: dict[audit.Deed, tuple[datetime, int]] = {}
+        self._read_lately: set[audit.Deed] = set()
+        self._gathering_until = 0.0
         self._noting, self._flushing = threading.Lock(), threading.Lock()
 
     def note(
@@ -61,14 +65,19 @@ class Trail:
         if action == "delete":
             self.writer.hasten()
 
-    def flush(self) -> None:
+    def flush(self, repeats: bool = False) -> None:
+        """A screen that polls would fill the trail, so repeats of a read wait and are counted."""
         with self._flushing:
+            now = time.monotonic()
+            if repeats or now > self._gathering_until:
+                self._read_lately, self._gathering_until = set(), now + _GATHER_SECONDS
             with self._noting:
-                deeds = dict(self._waiting)
+                deeds = {d: seen for d, seen in self._waiting.items() if d not in self._read_lately}
             if not deeds:
                 return
             with self._storage.database.write() as transaction:
                 audit.record_all(transaction, deeds)
+            self._read_lately.update(deed for deed in deeds if deed.action == "read")
             # Only now are they forgotten: an outage delays the trail, and loses none of it.
             with self._noting:
                 for deed, (_, written) in deeds.items():
@@ -79,7 +88,7 @@ class Trail:
     def close(self) -> None:
         self.writer.stop()
         with suppress(*OUTAGES):
-            self.flush()
+            self.flush(repeats=True)
 
     def _target(self, request: HTTPConnection, route: str, status: int) -> str | None:
         named = request.path_params
@@ -116,7 +125,7 @@ class AuditEntry(BaseModel):
     artifact: str | None
     status: int
     address: str | None
-    count: int = Field(description="Like requests within half a second are one entry.")
+    count: int = Field(description="Like requests close in time are one entry.")
 
 
 class AuditQuery(Paging):
@@ -131,7 +140,7 @@ def list_audit(
     request: Request, service: TheService, query: Annotated[AuditQuery, Query()]
 ) -> Page[AuditEntry]:
     """Who read, changed or downloaded what, newest first."""
-    request.app.state.trail.flush()
+    request.app.state.trail.flush(repeats=True)
     equal = query.model_dump(include={"caller", "action", "target"}, exclude_none=True)
     if query.subject is not None:
         equal["target"] = audit.pseudonym(service.storage.installation, query.subject)
