@@ -63,11 +63,15 @@ class Client:
         local = address.host in ("127.0.0.1", "localhost", "::1")
         self._http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {key or _own_key(local)}"},
             timeout=httpx.Timeout(600, connect=10),
             # A service on this machine may still be starting, and is never behind a proxy.
             transport=httpx.HTTPTransport(retries=4) if local else None,
         )
+        keys = [key] if key else _own_keys(local)
+        for at, candidate in enumerate(keys, start=1):
+            self._http.headers["Authorization"] = f"Bearer {candidate}"
+            if at < len(keys) and self._send("GET", "/v1/session", allow=401).is_success:
+                break
 
     def __enter__(self) -> Self:
         return self
@@ -244,13 +248,14 @@ class Client:
         raise refusal
 
 
-def _own_key(local: bool) -> str:
+def _own_keys(local: bool) -> list[str]:
     settings = read_settings()
     if settings.api_key:
-        return settings.api_key.get_secret_value().strip()
+        return [settings.api_key.get_secret_value().strip()]
     # The key file is never sent to another machine.
-    if local and settings.key_file.exists():
-        return settings.key_file.read_text().strip()
+    files = (settings.key_file, settings.demo_dir / settings.key_file.name)
+    if local and (keys := [file.read_text().strip() for file in files if file.exists()]):
+        return keys
     raise ServiceError(
         "key_missing",
         "There is no API key. Set SONOMAP_API_KEY, or start `sonomap serve` on this machine first.",

@@ -49,7 +49,7 @@ class Region(BaseModel):
     length_mm: float = Field(description="Extent along the tendon.")
     thickness_mm: float = Field(description="Extent across the tendon.")
     depth_mm: float | None = Field(
-        description="Of its centre, below the top of the scan area; null if that was cut away."
+        description="Of its centre, below the top of its picture; null if that was cut away."
     )
     along_mm: float = Field(description="Of its centre, from the left end of the mask.")
     from_superficial_mm: float = Field(description="Least distance to the superficial border.")
@@ -68,6 +68,13 @@ class Verdict(BaseModel):
     label: Diagnosis
     rule: str
     margin: float = Field(description="Distance of the deciding share from its cut-off.")
+    sites: list[str] = Field(default=[], description="Those that the rule holds for, if it says.")
+
+    def objection_at(self, site: str | None) -> "Notice | None":
+        if not (site and self.sites) or site.casefold() in self.sites:
+            return None
+        reason = f"The scan is from another site than the model's ({', '.join(self.sites)})."
+        return Notice(code="no_verdict", message=f"No verdict. {reason}")
 
 
 class Notice(BaseModel):
@@ -109,3 +116,9 @@ class Result(BaseModel):
     summary: dict[str, Spread] | None = Field(
         default=None, description="With frame=all: each proportion and measurement."
     )
+
+    def at_site(self, site: str | None) -> "Result":
+        """The result for a scan of this site: without a verdict whose rule is for others."""
+        if not (objection := self.verdict and self.verdict.objection_at(site)):
+            return self
+        return self.model_copy(update={"verdict": None, "warnings": [*self.warnings, objection]})

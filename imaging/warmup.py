@@ -1,7 +1,12 @@
 """Compiles or loads every kernel by running it on a phantom, so that no job waits for that."""
 
+from importlib import import_module
+
 import numpy as np
 
+from sonomap.imaging.boneskin.paper.filters import filter_scan
+from sonomap.imaging.boneskin.paper.forest import CLASSES, ForestDetector
+from sonomap.imaging.boneskin.recipes import PaperRecipe
 from sonomap.imaging.options import Options
 from sonomap.imaging.phantom import tendon_phantom
 from sonomap.imaging.pipeline import analyze, prepare, render
@@ -16,6 +21,17 @@ def warm_up() -> None:
             options = Options(analysis=analysis, spacing_mm=(phantom.spacing_mm,) * 2)
             finding = analyze(image, phantom.mask_png(), options)
         render(finding, "overlay.png")
+    # The paper's forest has a kernel of its own, and DICOM a reader that is slow to import.
+    one_leaf = {
+        "roots": np.zeros(1, np.int32),
+        "children": np.full((1, 2), -1, np.int32),
+        "features": np.zeros(1, np.int32),
+        "cuts": np.zeros(1),
+        "votes": np.zeros((1, CLASSES), np.float32),
+    }
+    recipe = PaperRecipe(trees=1)
+    ForestDetector(recipe, one_leaf).shares(filter_scan(finding.case.scan, recipe))
+    import_module("sonomap.imaging.formats.dicom.pixels")
     # A large window and many grey levels each take another GLCM kernel.
     for params in ({"window": 30}, {"levels": 256}):
         analyze(phantom.pixels, None, Options(analysis="features", params=params))

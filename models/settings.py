@@ -71,6 +71,10 @@ class Settings(BaseSettings):
     oidc_roles: dict[str, Role] = {}
 
     @property
+    def demo_dir(self) -> Path:
+        return self.data_dir / "demo"
+
+    @property
     def key_file(self) -> Path:
         return self.data_dir / "api-key"
 

@@ -84,12 +84,17 @@ class Storage:
             if not hashes:
                 break
             released = True
-            these = FileRow.sha256.in_(hashes)
             with self.database.write() as transaction:
-                unused = delete(FileRow).where(these, *_UNUSED).returning(FileRow.sha256)
-                for sha256 in transaction.scalars(unused).all():
-                    self.files.delete(sha256)
-                transaction.execute(update(FileRow).where(these).values(released=False))
+                for sha256 in _for_a_moment(hashes):
+                    this = FileRow.sha256 == sha256
+                    if (
+                        transaction.connection()
+                        .execute(delete(FileRow).where(this, *_UNUSED))
+                        .rowcount
+                    ):
+                        self.files.delete(sha256)
+                    else:
+                        transaction.execute(update(FileRow).where(this).values(released=False))
         if released:
             self.database.empty_log()
 
@@ -139,11 +144,21 @@ class Storage:
                 self.files.put(content.sha256, content.source)
 
     def _discard(self, keys: list[str]) -> None:
-        if keys:
+        while keys:
             with self.database.write() as transaction:
-                known = select(FileRow.sha256).where(FileRow.sha256.in_(keys))
-                for key in set(keys).difference(transaction.scalars(known)):
-                    self.files.delete(key)
+                for key in _for_a_moment(list(keys)):
+                    keys.remove(key)
+                    if transaction.get(FileRow, key) is None:
+                        self.files.delete(key)
+
+
+def _for_a_moment(keys: Iterable[str]) -> Iterator[str]:
+    """As many as a slow store lets a write transaction deal with, and at least one."""
+    deadline = time.monotonic() + 0.2
+    for key in keys:
+        yield key
+        if time.monotonic() > deadline:
+            return
 
 
 def mark(files: FileStore) -> None:

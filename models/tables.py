@@ -198,6 +198,7 @@ class ScanRow(Detailed):
     waiting: Mapped[str | None]
     # False for a scan that came with a job, and so goes with its last job.
     kept: Mapped[bool]
+    changed_at: Mapped[datetime | None]
     dicom: Mapped[bool] = mapped_column(default=False)
     # Of a scan that came by C-STORE or STOW-RS: its SOP Instance UID, and the Route its rule gave.
     sop_uid: Mapped[str | None] = mapped_column(index=True)

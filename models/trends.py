@@ -13,7 +13,6 @@ from sonomap.models.tables import JobRow, ScanRow
 
 # The artifact that prints a history, and so must not outlive a result in it.
 WITH_HISTORY = "report.pdf"
-_SIDES = {"l": "left", "r": "right"}
 
 
 @dataclass(frozen=True)
@@ -48,14 +47,31 @@ def trends(session: Session, subject: str, standing: str = "") -> list[list[Visi
         if not result.proportions:
             continue
         site, side = (text and text.casefold() for text in (scan.site, scan.side))
-        side = side and _SIDES.get(side, side)
         model = result.model and result.model.sha256
-        alike = (site, side, result.analysis, model, json.dumps(result.params, sort_keys=True))
+        settings = json.dumps(result.params, sort_keys=True)
+        # A scale from the mask's stated length is an assumption, not a calibration.
+        alike = (
+            site,
+            side,
+            result.analysis,
+            model,
+            settings,
+            result.scan.spacing_source == "mask_length",
+        )
         picture = (scan.sha256, scan.acquired_at, "all" if result.frames else result.scan.frame)
         acquired = scan.details.acquired_at
         at = acquired or scan.created_at
         groups[alike][picture] = Visit(job_id, scan.id, site, side, at, bool(acquired), result)
-    return [sorted(group.values(), key=lambda visit: visit.moment) for group in groups.values()]
+    ordered = (sorted(group.values(), key=lambda visit: visit.moment) for group in groups.values())
+    return [trend for visits in ordered for trend in _of_one_structure(visits)]
+
+
+def _of_one_structure(visits: list[Visit]) -> list[list[Visit]]:
+    """Without site and side, two scans of one day may be of two limbs; then none can be joined."""
+    days = {visit.scan_id: visit.at.date() for visit in visits if visit.dated}
+    if (visits[0].site and visits[0].side) or len(set(days.values())) == len(days):
+        return [visits]
+    return [[visit] for visit in visits]
 
 
 def history(session: Session, job: JobRow) -> list[tuple[datetime, Result]]:

@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from functools import cache
@@ -15,6 +14,8 @@ from pathlib import Path
 
 import httpx
 import psycopg
+
+from tests.postgres import Postgres, postgres_programs
 
 SONOMAP = Path(sys.executable).with_name("sonomap")
 KEY = "the-tests-admin-key"
@@ -39,40 +40,15 @@ def until(condition, seconds=30):
     raise TimeoutError(f"Not so after {seconds} s.")
 
 
-def postgres_programs():
-    found = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
-    return next((Path(path).parent for path in found if path), None)
-
-
 def can_deploy():
     return bool(postgres_programs() and shutil.which("redis-server"))
 
 
 @cache
 def _postgres_cluster():
-    # Postgres refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    folder, port, programs = tempfile.mkdtemp(prefix="postgres-"), free_port(), postgres_programs()
-    if user:
-        shutil.chown(folder, user)
-    quietly = {
-        "user": user,
-        "cwd": folder,
-        "stdout": subprocess.DEVNULL,
-        "stderr": subprocess.DEVNULL,
-    }
-    create = ["-D", folder, "-U", "sonomap", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
-    subprocess.run([programs / "initdb", *create], check=True, **quietly)
-    run = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-    server = subprocess.Popen([programs / "postgres", *run], **quietly)
-
-    @atexit.register
-    def stop():
-        server.send_signal(signal.SIGQUIT)
-        server.wait()
-        shutil.rmtree(folder)
-
-    return f"postgresql://sonomap@127.0.0.1:{port}"
+    cluster = Postgres(free_port())
+    atexit.register(cluster.close)
+    return cluster.url
 
 
 def postgres_database():

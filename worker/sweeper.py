@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 
 from sonomap.models import audit, deletion, events, lifecycle, roster
 from sonomap.models.errors import NotFoundError
@@ -52,7 +52,7 @@ def _expire(storage: Storage, retention: timedelta) -> None:
     cut_off = storage.database.now() - retention
     in_use = (JobRow.updated_at >= cut_off) | JobRow.status.not_in(ENDED)
     expired = select(ScanRow.id).where(
-        ScanRow.created_at < cut_off,
+        func.coalesce(ScanRow.changed_at, ScanRow.created_at) < cut_off,
         ScanRow.dataset_id.is_(None),
         ~exists().where(JobRow.scan_id == ScanRow.id, in_use),
     )

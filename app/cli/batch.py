@@ -66,7 +66,9 @@ def read_entries(sources: Sequence[Path], skip: Path | None = None) -> list[Entr
                 continue
             whole = source if entry.image == source else source / entry.name
             entries.append(replace(entry, name=whole.as_posix()) if len(sources) > 1 else entry)
-    return entries
+    # A shell's *.png also names the masks.
+    labels = {entry.labels for entry in entries if isinstance(entry.labels, Path)}
+    return [e for e in entries if not (isinstance(e.image, Path) and e.image in labels)]
 
 
 def _is_result(image: Path, out: Path) -> bool:

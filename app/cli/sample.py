@@ -14,13 +14,14 @@ from sonomap.app.cli import arguments
     type=click.IntRange(1, 5000),
     help="Write a diagnosed study of this many subjects instead.",
 )
-def sample(folder: Path, subjects: int | None) -> None:
+@click.option("--first", type=click.IntRange(0), default=0, help="The first subject's number.")
+def sample(folder: Path, subjects: int | None, first: int) -> None:
     """Write synthetic scans to try sonomap on."""
     from sonomap.app.cli.batch import write_files
     from sonomap.imaging.phantom import sample_files, study_files
 
     if folder.exists() and any(folder.iterdir()):
         raise click.ClickException(f"{folder} is not empty. Name a new folder.")
-    for name, content in study_files(subjects) if subjects else sample_files():
+    for name, content in study_files(subjects, 2 * first) if subjects else sample_files():
         write_files(folder, {name: content})
     click.echo(f"Wrote synthetic scans to {folder}, with their scale in scans.csv.")

@@ -20,7 +20,7 @@ _KEPT = ("api_key", "cors_", "log_", "dicom_ae_title", "dicom_callers", "dicom_t
 def demo_settings(settings: Settings) -> Settings:
     """Everything else is left at its default, so that nothing of a real installation is reached."""
     kept = {name: value for name, value in settings if name.startswith(_KEPT)}
-    return Settings.model_construct(data_dir=settings.data_dir / "demo", **kept)
+    return Settings.model_construct(data_dir=settings.demo_dir, **kept)
 
 
 def start_demo(service: Service, url: str) -> None:

@@ -19,7 +19,7 @@ from sonomap.app.scans.keeping import stored_options
 from sonomap.app.service import Service
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats.dicom.header import DicomFile, check_has_pixels, text
-from sonomap.imaging.formats.dicom.segmentation import _frame, _group
+from sonomap.imaging.formats.dicom.segmentation import frame_values, functional_group
 from sonomap.imaging.formats.limits import MAX_FRAMES
 from sonomap.imaging.options import Options
 from sonomap.imaging.pipeline import prepare
@@ -85,13 +85,17 @@ def _outlined(file: DicomFile) -> Iterator[tuple[bool, int, str]]:
         for image in series.get("ReferencedInstanceSequence") or ()
     ]
     for index, groups in enumerate(header.get("PerFrameFunctionalGroupsSequence") or [shared]):
-        derivation = _group(groups, shared, "DerivationImageSequence") or Dataset()
+        derivation = functional_group(groups, shared, "DerivationImageSequence") or Dataset()
         for image in derivation.get("SourceImageSequence") or (listed if len(listed) == 1 else ()):
             sop_class = text(image, "ReferencedSOPClassUID")
             if sop_class in ULTRASOUND_CLASSES or is_capture(sop_class):
                 number = int(np.min(image.get("ReferencedFrameNumber") or 1))
                 frame = min(max(number - 1, 0), MAX_FRAMES)
-                yield not _frame(file, index).any(), frame, text(image, "ReferencedSOPInstanceUID")
+                yield (
+                    not frame_values(file, index).any(),
+                    frame,
+                    text(image, "ReferencedSOPInstanceUID"),
+                )
 
 
 def _start(storage: Storage, scan: ScanRow, mask: HeldMaskRow) -> None:

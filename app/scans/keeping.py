@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from sqlalchemy import select
+
 from sonomap.imaging.details import Details
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.options import Options
+from sonomap.imaging.results import Result
 from sonomap.imaging.scan import Scan
 from sonomap.models import deletion, lifecycle
 from sonomap.models.database import Transaction
@@ -79,8 +82,14 @@ def add_details(transaction: Transaction, scan: ScanRow, details: Details) -> No
 
 
 def replace_details(transaction: Transaction, scan: ScanRow, details: Details) -> None:
-    """Rendered artifacts may print the old details, so they are dropped."""
+    """Rendered artifacts may print the old details, so they go, as do verdicts for another site."""
     if details != scan.details:
         deletion.delete_artifacts(transaction, JobRow.scan_id == scan.id)
         scan.set_details(details)
         lifecycle.copy_details(transaction, scan)
+        scan.changed_at = transaction.now
+        finished = select(JobRow).where(JobRow.scan_id == scan.id, JobRow.result.is_not(None))
+        for job in transaction.scalars(finished.where(JobRow.analysis == "tendon")):
+            job.result = (
+                Result.model_validate_json(job.result or "").at_site(scan.site).model_dump_json()
+            )

@@ -157,7 +157,7 @@ def _change(storage: Storage, id: str, form: ScanChanges, parts: Parts) -> ScanR
         if mask:
             release(transaction, [scan.mask_sha256])
             scan.mask_sha256 = mask.sha256
-        scan.options, scan.kept = reading(options), True
+        scan.options, scan.kept, scan.changed_at = reading(options), True, transaction.now
         replace_details(transaction, scan, form.part(Details).over(scan.details))
         if route and job and scan.waiting:
             start_routed(transaction, scan, route, job)

@@ -5,8 +5,18 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import cv2
+import numpy as np
 
-from sonomap.imaging.analysis import Analysis, Case, Finding, Learning, Progress, Report, Training
+from sonomap.imaging.analysis import (
+    Analysis,
+    Case,
+    Finding,
+    Labels,
+    Learning,
+    Progress,
+    Report,
+    Training,
+)
 from sonomap.imaging.errors import InputError, validated
 from sonomap.imaging.formats.masks import read_mask
 from sonomap.imaging.model_file import Model
@@ -87,8 +97,7 @@ def _run(case: TendonCase) -> Finding:
     watch.lap("features")
     found = segment(features, tendon.tissue, case.model.mixture, params)
     watch.lap("segmentation")
-    # A scan cropped or blacked out down to the tendon no longer shows where depth begins.
-    top = scan.area[1] if cv2.boundingRect(found.labels)[1] > scan.area[1] + 2 else None
+    top = _top_of_picture(scan, found.labels)
     sizes = survey(found.labels, params.classes, tendon.outline, tendon.spacing_mm, top)
     watch.lap("measurements")
 
@@ -121,6 +130,16 @@ def _run(case: TendonCase) -> Finding:
         timings_ms=watch.timings_ms,
     )
     return Finding(case, result, found.labels)
+
+
+def _top_of_picture(scan: Scan, labels: Labels) -> int | None:
+    """The row where depth begins, above the tendon: a dual screen has a picture above another."""
+    left, top, width, _ = cv2.boundingRect(labels)
+    above = np.s_[:top, left : left + width]
+    breaks = np.flatnonzero(~(scan.pixels[above] * scan.footprint[above]).any(axis=1))
+    first = int(breaks[-1]) + 1 if breaks.size else 0
+    # A scan cropped or blacked out down to the tendon no longer shows it.
+    return first if first < top - 2 else None
 
 
 # A study needs scikit-learn and Matplotlib, which a single scan should not wait for.

@@ -22,6 +22,7 @@ class Envelope(BaseModel):
     contrast: tuple[Feature, Feature]
     energy: tuple[Feature, Feature]
     scatter: tuple[Feature, Feature]
+    row_mm: tuple[Feature, Feature]
 
     @classmethod
     def around(cls, traits: Doubles) -> Self:
@@ -34,11 +35,13 @@ class Envelope(BaseModel):
         )
         # However wide the range, nothing under half its floor is familiar.
         bounds = np.column_stack([np.maximum(low, least / 2), high]).round(5).tolist()
-        return cls(contrast=bounds[0], energy=bounds[1], scatter=(0, bounds[2][1]))
+        return cls(
+            contrast=bounds[0], energy=bounds[1], scatter=(0, bounds[2][1]), row_mm=bounds[3]
+        )
 
     def excess(self, traits: Doubles) -> str | None:
         """In words, the first trait that lies outside."""
-        names = ("mean contrast", "mean energy", "scatter about the centroids")
+        names = ("mean contrast", "mean energy", "scatter about the centroids", "row spacing in mm")
         for name, value, (_, (low, high)) in zip(names, traits, self, strict=True):
             if not low <= value <= high:
                 return f"its {name} is {value:.2f}, and the model knows {low:.2f} to {high:.2f}"
@@ -55,6 +58,8 @@ class Stored(BaseModel):
     covariances: list[tuple[Feature, Feature, Feature]]
     envelope: Envelope
     sites: list[str] = []
+    # The first digits of the training files' hashes, to tell when a test set repeats them.
+    seen: list[str] = []
     tree: Split | None = None
     # Why there is no tree.
     no_verdict: str | None = None

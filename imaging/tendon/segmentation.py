@@ -13,6 +13,9 @@ from sonomap.imaging.tendon.mixture import Doubles, Mixture, class_moments, near
 from sonomap.imaging.tendon.params import Smoothing
 from sonomap.imaging.tendon.texture import Features
 
+# Rows closer than this show the fibres no better.
+SHARP_MM = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
@@ -22,7 +25,7 @@ class Segmentation:
     convergence: Convergence
     # Each class's mean contrast and energy, NaN for an empty class.
     means: Doubles
-    # The scan's mean contrast, mean energy, and RMS distance from the nearest centroid.
+    # The scan's mean contrast, mean energy, RMS distance from the nearest centroid, and spacing.
     traits: Doubles
 
 
@@ -41,11 +44,12 @@ def segment(features: Features, tissue: Mask, model: Mixture, smoothing: Smoothi
     labels, counts = features.grid.labels_to_scan(final, len(model.means), tissue)
     _, first_counts = features.grid.labels_to_scan(start, len(model.means), tissue)
     overall = (before[:, 1:3] + before[:, :1] * model.means).sum(axis=0) / pixels
+    scatter = np.sqrt((before[:, 3] + before[:, 5]).sum() / pixels)
     return Segmentation(
         labels,
         (counts / counts.sum()).tolist(),
         (first_counts / first_counts.sum()).tolist(),
         convergence,
         means=model.means + after[:, 1:3] / np.where(after[:, :1] > 0, after[:, :1], np.nan),
-        traits=np.append(overall, np.sqrt((before[:, 3] + before[:, 5]).sum() / pixels)),
+        traits=np.array([*overall, scatter, max(features.row_mm, SHARP_MM)]),
     )

@@ -28,6 +28,8 @@ class Features:
     # Contrast and energy on the grid, as the first axis.
     maps: Floats
     inside: Mask
+    # Between the scan's own rows; 0 if unknown.
+    row_mm: float
 
     def on_scan(self, mask: Mask) -> tuple[Floats, Floats]:
         """Contrast and energy in the scan's own pixels, NaN where there is none."""
@@ -79,7 +81,7 @@ def compute_features(
     maps = np.empty((2, *levels.shape), np.float32)
     fill_features(levels, inside, texture.window, texture.offset, maps)
     # A window without a pair has no texture, and it alone has no energy.
-    return Features(grid, maps, inside & (maps[1] > 0))
+    return Features(grid, maps, inside & (maps[1] > 0), spacing_mm[0] if spacing_mm else 0)
 
 
 def grey_range(pixels: NDArray[Any], mask: Mask) -> tuple[float, float]:

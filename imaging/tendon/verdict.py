@@ -22,10 +22,10 @@ def judge(
         reason = model.no_verdict
     elif changed:
         reason = f"The model's rule was fitted with other values of {', '.join(changed)}."
-    elif site and model.sites and site.casefold() not in model.sites:
-        reason = f"The scan is from another site than the model's ({', '.join(model.sites)})."
     elif excess:
         reason = "The scan's texture lies outside what the model was trained on."
     else:
-        return model.tree.decide(found.shares), notices
+        verdict = model.tree.decide(found.shares).model_copy(update={"sites": model.sites})
+        objection = verdict.objection_at(site)
+        return (None, [*notices, objection]) if objection else (verdict, notices)
     return None, [*notices, Notice(code="no_verdict", message=f"No verdict. {reason}")]

@@ -158,6 +158,7 @@ def upgrade() -> None:
         sa.Column("dataset_id", sa.Text(), nullable=True),
         sa.Column("waiting", sa.Text(), nullable=True),
         sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.Column("changed_at", MOMENT, nullable=True),
         sa.Column("dicom", sa.Boolean(), nullable=False),
         sa.Column("sop_uid", sa.Text(), nullable=True),
         sa.Column("route", sa.JSON(), nullable=True),

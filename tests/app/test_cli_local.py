@@ -98,6 +98,11 @@ def test_bad_options_stop_before_any_scan(sample, tmp_path, words, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_masks_that_a_shell_pattern_names_are_not_scans(sample, tmp_path):
+    run("analyze", *sample.glob("tendon*.png"), "--analysis", "tendon", "--out", tmp_path)
+    assert len(table(tmp_path)) == 1
+
+
 def test_features_are_written_as_arrays(sample, tmp_path):
     run(
         "analyze",

@@ -28,9 +28,9 @@ def segment_parts(file: DicomFile, scan: Scan) -> Parts:
     own = header.get("PerFrameFunctionalGroupsSequence") or [shared] * frame_count(header)
     frames: dict[int, list[int]] = defaultdict(list)
     for index, groups in enumerate(own[: frame_count(header)]):
-        if not _lies_on(_group(groups, shared, "DerivationImageSequence"), scan):
+        if not _lies_on(functional_group(groups, shared, "DerivationImageSequence"), scan):
             continue
-        identity = _group(groups, shared, "SegmentIdentificationSequence")
+        identity = functional_group(groups, shared, "SegmentIdentificationSequence")
         for number in [identity.ReferencedSegmentNumber] if identity else labels:
             frames[number].append(index)
     if not frames or max(map(len, frames.values())) > 1:
@@ -50,7 +50,7 @@ def segment_parts(file: DicomFile, scan: Scan) -> Parts:
     }
 
 
-def _group(own: Dataset, shared: Dataset, keyword: str) -> Any:
+def functional_group(own: Dataset, shared: Dataset, keyword: str) -> Any:
     return (own.get(keyword) or shared.get(keyword) or [None])[0]
 
 
@@ -69,13 +69,13 @@ def _lies_on(derivation: Dataset | None, scan: Scan) -> bool:
 
 
 def _segment(file: DicomFile, index: int, number: int, scan: Scan) -> Mask:
-    values, kind = _frame(file, index), file.header.get("SegmentationType")
+    values, kind = frame_values(file, index), file.header.get("SegmentationType")
     if kind == "FRACTIONAL":
         return fitted(values > file.header.MaximumFractionalValue / 2, scan)
     return fitted(values == number if kind == "LABELMAP" else values > 0, scan)
 
 
-def _frame(file: DicomFile, index: int) -> Pixels:
+def frame_values(file: DicomFile, index: int) -> Pixels:
     header = file.header
     if header.BitsAllocated != 1 or header.file_meta.TransferSyntaxUID.is_encapsulated:
         return next(stored_frames(file, range(index, index + 1)))[0]

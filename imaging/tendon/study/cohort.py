@@ -7,6 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from sonomap.imaging.analysis import Progress
 from sonomap.imaging.errors import InputError
@@ -21,10 +23,15 @@ from sonomap.imaging.tendon.outline import Outline
 from sonomap.imaging.tendon.params import Texture
 from sonomap.imaging.tendon.texture import Features, compute_features
 
+# Different tendons correlate far less than this, and frames of one still probe far more.
+ALIKE = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     name: str
+    # The first digits of its file's hash.
+    fingerprint: str
     subject: str | None
     site: str | None
     diagnosis: Diagnosis | None
@@ -58,7 +65,9 @@ class Cohort:
 
     def describe(self) -> str:
         cases, diagnosed = self.diseased.sum(), self.diagnosed.sum()
-        words = [f"{len(self.samples)} tendon scans of {np.unique(self.groups).size} subjects"]
+        named = all(sample.subject for sample in self.samples)
+        whose = f"{np.unique(self.groups).size} subjects" if named else "subjects not all recorded"
+        words = [f"{len(self.samples)} tendon scans of {whose}"]
         words.append(
             f"{diagnosed - cases} healthy and {cases} tendinopathic" if diagnosed else "undiagnosed"
         )
@@ -68,8 +77,6 @@ class Cohort:
 def read_cohort(entries: Sequence[Entry], progress: Progress) -> Cohort:
     samples: list[Sample] = []
     left_out: list[tuple[str, InputError]] = []
-    numbers: list[int] = []
-    seen: dict[object, int] = {}
     for done, entry in enumerate(entries):
         progress(done / len(entries))
         try:
@@ -82,24 +89,43 @@ def read_cohort(entries: Sequence[Entry], progress: Progress) -> Cohort:
         except InputError as error:
             left_out.append((entry.name, InputError(error.code, error.detail)))
             continue
-        sample = _cut_down(entry, tendon)
-        # A copy of a scan under another subject would otherwise sit on both sides of a fold.
-        keys = [("file", scan.sha256), sample.subject.casefold() if sample.subject else done]
-        known = {numbers[seen[key]] for key in keys if key in seen}
-        number = min(known, default=done)
-        numbers = (
-            [number if other in known else other for other in numbers]
-            if len(known) > 1
-            else numbers
-        )
-        seen |= dict.fromkeys(keys, len(samples))
-        samples.append(sample)
-        numbers.append(number)
+        samples.append(_cut_down(entry, tendon))
     if not samples:
         first = f" The first, {left_out[0][0]}: {left_out[0][1].detail}" if left_out else ""
         code = left_out[0][1].code if left_out else "dataset_empty"
         raise InputError(code, f"The dataset has no usable tendon scan.{first}")
-    return Cohort(samples, np.array(numbers), left_out)
+    return Cohort(samples, _group(samples), left_out)
+
+
+def _group(samples: Sequence[Sample]) -> NDArray[np.intp]:
+    """Join the scans of one subject, copies of one file, and look-alikes that name no subject.
+
+    Apart, they would sit on both sides of a fold, and the model would be tested on what it knows.
+    """
+    links, firsts = [], dict[tuple[str, str], int]()
+    for at, sample in enumerate(samples):
+        keys = [("file", sample.fingerprint)]
+        keys += [("subject", sample.subject.casefold())] if sample.subject else []
+        links += [(at, firsts.setdefault(key, at)) for key in keys]
+    if unnamed := [at for at, sample in enumerate(samples) if not sample.subject]:
+        looks = np.array([_look(sample) for sample in samples])
+        links += [
+            (at, other) for at in unnamed for other in np.flatnonzero(looks @ looks[at] > ALIKE)
+        ]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(samples),) * 2)
+    return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
+def _look(sample: Sample) -> NDArray[np.float32]:
+    """The tendon's pattern of fibres, small and of unit length."""
+    grey, weight = (
+        cv2.resize(part.astype(np.float32), (96, 48), interpolation=cv2.INTER_AREA)
+        for part in (sample.pixels, sample.tissue)
+    )
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), 2)
+    # Clipped, so that the edge of a lesion does not outweigh the fibres.
+    pattern = (np.tanh(detail / (np.median(np.abs(detail)) + 1e-6)) * (weight > 0.99)).ravel()
+    return pattern / (np.linalg.norm(pattern) + 1e-6)
 
 
 def _cut_down(entry: Entry, tendon: Tendon) -> Sample:
@@ -107,6 +133,7 @@ def _cut_down(entry: Entry, tendon: Tendon) -> Sample:
     box, details = np.s_[y : y + height, x : x + width], tendon.scan.details
     return Sample(
         name=entry.name,
+        fingerprint=tendon.scan.sha256[:12],
         subject=details.subject,
         site=details.site,
         diagnosis=entry.diagnosis,

@@ -36,6 +36,12 @@ class Study:
     # For a test set, why a scan got no verdict.
     reasons: Sequence[str | None] = ()
 
+    @property
+    def seen_in_training(self) -> int:
+        """How many scans of a test set the model was trained on."""
+        seen = set(self.model.stored.seen) if self.folds is None else set()
+        return sum(sample.fingerprint in seen for sample in self.cohort.samples)
+
 
 def write_report(study: Study) -> Report:
     places = figures.last_class_places(study.observations)
@@ -55,6 +61,7 @@ def write_report(study: Study) -> Report:
             "tree": stored.tree.model_dump() if stored.tree else None,
             "no_verdict": stored.no_verdict,
             "folds": study.folds,
+            "seen_in_training": study.seen_in_training,
             "scores": study.scores.model_dump() if study.scores else None,
             **{name: rows[name] for name in ("proportions", "scans", "left_out")},
         },
@@ -101,8 +108,13 @@ def _summary(study: Study) -> list[str]:
     unnamed = sum(sample.subject is None for sample in cohort.samples)
     if unnamed and scores:
         lines.append(
-            f"{unnamed} scans name no subject, and each counts as another person's. If some are "
-            "of one person the figures are too good: fill the subject column of scans.csv."
+            f"{unnamed} scans name no subject, and count as different people's unless they look "
+            "alike. If some are of one person the figures are too good: fill in their subjects."
+        )
+    if study.seen_in_training:
+        lines.append(
+            f"The model was trained on {study.seen_in_training} of these very scans, so the "
+            "figures below flatter it. Test on scans of other subjects."
         )
     if scores:
         basis = f"{study.folds}-fold cross-validation by subject" if study.folds else "Test set"

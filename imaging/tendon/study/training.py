@@ -63,6 +63,7 @@ def run_study(cohort: Cohort, plan: Plan, training: Training, progress: Progress
         covariances=whole.mixture.covariances.tolist(),
         envelope=Envelope.around(np.array([seen.found.traits for seen in observations])),
         sites=cohort.sites,
+        seen=sorted({sample.fingerprint for sample in cohort.samples}),
         tree=None if no_verdict else whole.tree,
         no_verdict=no_verdict,
         validation=scores.model_dump() if scores else None,

@@ -57,6 +57,8 @@ def test_retention_is_off_by_default_and_spares_what_is_in_use(service, http, an
         "/v1/scans", files=form(image=phantom(74)[0], dataset_id=dataset)
     ).json()["id"]
     old, reused = analysed(75), analysed(76)
+    outlined = http.post("/v1/scans", files=form(image=phantom(77)[0])).json()["id"]
+    http.patch(f"/v1/scans/{outlined}", files=form(mask=phantom(77)[1])).raise_for_status()
     service.run("backup", tmp_path).check_returncode()
 
     def scans_after_tidying(**settings):
@@ -74,7 +76,7 @@ def test_retention_is_off_by_default_and_spares_what_is_in_use(service, http, an
                 sha256(phantom(75)[0])
             )
 
-    ours = {in_dataset, old["scan_id"], reused["scan_id"]}
+    ours = {in_dataset, outlined, old["scan_id"], reused["scan_id"]}
     scans, has_file = scans_after_tidying()
     assert (scans & ours, has_file) == (ours, True)
     scans, has_file = scans_after_tidying(retention_days=30)

@@ -37,6 +37,10 @@ def test_from_a_dataset_to_a_default_model(service, http, analysed, stored_files
     assert [job.result.model.sha256 for job in jobs] == [sha256(file)] * 12
     assert {job.result.verdict.label for job in jobs} == {"healthy", "tendinopathic"}
 
+    http.patch(f"/v1/scans/{jobs[1].scan_id}", files=form(site="patellar")).raise_for_status()
+    assert "another site" in client.job(jobs[1].id).result.warnings[-1].message
+    assert client.job(jobs[1].id).result.verdict is None
+
     client.choose_default(model.id)
     try:
         assert analysed()["result"]["model"]["name"] == name

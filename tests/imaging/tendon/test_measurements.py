@@ -88,4 +88,11 @@ def test_the_phantoms_lesion_is_where_it_was_put():
     assert (region.along_mm, region.depth_mm) == pytest.approx((20, 14), abs=0.4)
     assert region.length_mm == pytest.approx(14, abs=1.5)
     blacked_out = analyze_tendon(read_scan(phantom.pixels * phantom.mask, 0.08), phantom.mask)
-    assert blacked_out.result.regions[0].depth_mm in (None, region.depth_mm)
+    assert blacked_out.result.regions[0].depth_mm is None
+    pixels, mask = (
+        np.pad(np.vstack([part, 0 * part[:40], part]), 50)
+        for part in (phantom.pixels, phantom.mask)
+    )
+    mask[:420] = False
+    lower_view = analyze_tendon(read_scan(pixels, 0.08), mask > 0)
+    assert lower_view.result.regions[0].depth_mm == pytest.approx(14, abs=0.4)

@@ -100,6 +100,7 @@ def test_there_is_no_verdict_outside_what_the_model_knows(trained):
     assert "another site" in outcome(model, phantom, site="patellar")
     assert "other values of beta" in outcome(model, phantom, beta=0.1)
     assert "other values of iterations" in outcome(model, phantom, iterations=0)
+    assert "outside" in outcome(model, tendon_phantom(100, spacing_mm=0.135))
     noise = np.random.default_rng(0).integers(40, 160, phantom.pixels.shape, np.uint8)
     assert "outside" in outcome(model, replace(phantom, pixels=noise))
 
@@ -152,6 +153,15 @@ def test_folds_keep_subjects_and_copies_together(folder):
     fold_of = folds.argmax(axis=0)
     assert fold_of[-1] == fold_of[0]
     assert (fold_of[0:12:2] == fold_of[1:12:2]).all()
+
+
+def test_frames_of_one_tendon_stay_together_without_a_subject(data, folder):
+    def groups(entries):
+        return read_cohort([replace(e, details=Details()) for e in entries], no_progress).groups
+
+    frames = planted_study(real_tendons(data).values(), 24)
+    assert groups(frames).tolist() == [at // 2 % 6 for at in range(24)]
+    assert len(set(groups(read_dataset(folder)))) == 12
 
 
 def test_too_few_subjects_give_no_verdict(cohort):
@@ -219,6 +229,7 @@ def test_the_report_lists_mistakes_and_unusable_scans_and_keeps_text_as_text(fol
         "false_positive": 0,
         "true_negative": 4,
     }
+    assert report.figures["seen_in_training"] == 11
     page = report.files["report.html"].decode()
     assert "<script" not in page
     assert "&lt;script&gt;" in page.split("Misclassified scans")[1].split("Gallery")[0]
