@@ -9,7 +9,9 @@ LAYERS := app imaging migrations models worker
 run: $(INSTALLED)
 	$(BIN)/sonomap serve --demo
 
+# Kernels are compiled once here, and not by each process that the tests start.
 test: $(INSTALLED)
+	$(BIN)/python -c 'from sonomap.imaging.warmup import warm_up; warm_up()'
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(INSTALLED) build/layout

@@ -22,7 +22,7 @@ def warm_up() -> None:
             finding = analyze(image, phantom.mask_png(), options)
         render(finding, "overlay.png")
     # The paper's forest has a kernel of its own, and DICOM a reader that is slow to import.
-    one_leaf = {
+    one_leaf: dict[str, np.ndarray] = {
         "roots": np.zeros(1, np.int32),
         "children": np.full((1, 2), -1, np.int32),
         "features": np.zeros(1, np.int32),

@@ -110,7 +110,9 @@ def _group(samples: Sequence[Sample]) -> NDArray[np.intp]:
     if unnamed := [at for at, sample in enumerate(samples) if not sample.subject]:
         looks = np.array([_look(sample) for sample in samples])
         links += [
-            (at, other) for at in unnamed for other in np.flatnonzero(looks @ looks[at] > ALIKE)
+            (at, int(other))
+            for at in unnamed
+            for other in np.flatnonzero(looks @ looks[at] > ALIKE)
         ]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(samples),) * 2)
     return connected_components(graph, directed=False)[1].astype(np.intp)
