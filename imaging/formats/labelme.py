@@ -15,7 +15,7 @@ import numpy as np
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.outlines.parts import UNNAMED, Parts, scale_between
-from sonomap.imaging.formats.outlines.polygons import Points, check_outlines, fill
+from sonomap.imaging.formats.outlines.polygons import Points, Traced, check_outlines, fill
 from sonomap.imaging.formats.pictures import open_picture
 from sonomap.imaging.formats.sniffing import sniff
 from sonomap.imaging.formats.sources import Source, decoding, read_bytes
@@ -83,7 +83,10 @@ def shape_parts(shapes: list[Shape], scan: Scan) -> Parts:
     for shape in shapes:
         if shape.ring is not None:
             groups[shape.label].append(shape)
-    return {label: partial(_drawn, group, scan) for label, group in groups.items()}
+    return {
+        label: Traced(partial(_drawn, group, scan), _rings(group))
+        for label, group in groups.items()
+    }
 
 
 def _parsed(content: bytes) -> Any:
@@ -138,9 +141,12 @@ def _points(values: Any) -> Points:
     return points
 
 
+def _rings(shapes: list[Shape]) -> list[Points]:
+    return [ring for shape in shapes if not shape.bitmap and (ring := shape.ring) is not None]
+
+
 def _drawn(shapes: list[Shape], scan: Scan) -> Mask:
-    rings = [[ring] for shape in shapes if not shape.bitmap and (ring := shape.ring) is not None]
-    mask = fill(rings, scan.pixels.shape)
+    mask = fill([[ring] for ring in _rings(shapes)], scan.pixels.shape)
     bitmaps = [shape for shape in shapes if shape.bitmap]
     limits.check_count(len(bitmaps), limits.MAX_LABELS, "painted shapes", "Merge them.")
     for shape in bitmaps:

@@ -13,6 +13,7 @@ from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.labelme import read_shapes, shape_parts
 from sonomap.imaging.formats.outlines.painted import is_numbered, numbered_parts, painted_parts
 from sonomap.imaging.formats.outlines.parts import UNNAMED, Parts, choose, plain
+from sonomap.imaging.formats.outlines.solid import solid
 from sonomap.imaging.formats.pictures import open_picture
 from sonomap.imaging.formats.reel import Pixels, Reel
 from sonomap.imaging.formats.sniffing import sniff, unknown_format
@@ -33,7 +34,7 @@ def read_mask(source: Source, scan: Scan, label: str | None = None) -> Mask:
             "The mask encloses no area on this frame. Paint the tendon white on black, or outline "
             "it with a closed polygon, in pixels; lines and points do not count.",
         )
-    return np.ascontiguousarray(mask)
+    return solid(np.ascontiguousarray(mask))
 
 
 def read_label_map(source: Source, scan: Scan) -> NDArray[np.uint8]:
@@ -66,7 +67,7 @@ def _parts(source: Source, scan: Scan) -> Iterator[Parts]:
             yield parts
 
 
-def _array_parts(pixels: Pixels, scan: Scan) -> Parts:
+def _array_parts(pixels: Pixels, scan: Scan, may_be_picture: bool = True) -> Parts:
     if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
         return painted_parts(pixels, scan)
     pixels = pixels.squeeze() if pixels.ndim > 2 else pixels
@@ -74,7 +75,21 @@ def _array_parts(pixels: Pixels, scan: Scan) -> Parts:
         raise InputError(
             "mask_mismatch", "Give the mask as an array of the scan's rows by columns."
         )
-    return numbered_parts(np.nan_to_num(pixels) if pixels.dtype.kind == "f" else pixels, scan)
+    if pixels.dtype.kind == "f":
+        pixels = np.nan_to_num(pixels)
+    if may_be_picture and (shades := _as_bytes(pixels)) is not None:
+        return (numbered_parts if is_numbered(shades) else painted_parts)(shades, scan)
+    return numbered_parts(pixels, scan)
+
+
+def _as_bytes(pixels: Pixels) -> Pixels | None:
+    """The array as the 8-bit picture that it may have been decoded from."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind == "b" or pixels.max() <= 1:
+        return None
+    shades = pixels.clip(0, 255).astype(np.uint8)
+    return shades if (shades == pixels).all() else None
 
 
 def _file_parts(stream: IO[bytes], scan: Scan) -> Parts:
@@ -140,7 +155,7 @@ def _volume_parts(volume: Volume, scan: Scan) -> Parts:
         # Written from an array that was not turned to columns first.
         values = values.swapaxes(0, 1)
     if not volume.segments:
-        return _array_parts(values, scan)
+        return _array_parts(values, scan, may_be_picture=False)
     layers = {layer for _, layer, _ in volume.segments}
     numbered = {layer: numbered_parts(values[..., layer], scan) for layer in layers}
     names = [name for name, _, _ in volume.segments]

@@ -33,6 +33,8 @@ class Reel:
     regions: tuple[Box, ...] = ()
     details: Details = field(default_factory=Details)
     header: "Dataset | None" = None
+    # Regions of M-mode, spectra and waveforms.
+    traces: tuple[Box, ...] = ()
 
 
 def credible(between_rows: float, between_columns: float) -> tuple[float, float] | None:

@@ -5,11 +5,10 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from sonomap.imaging.details import Details
+from sonomap.imaging.details import Details, is_day_first, read_moment
 from sonomap.imaging.errors import InputError, validated
 from sonomap.imaging.formats import limits
 from sonomap.imaging.options import Area, MaskLength, Spacing
@@ -19,14 +18,10 @@ _CORNERS = ("area_x0", "area_y0", "area_x1", "area_y1")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _ALIASES = {"filename": "file", "spacing": "spacing_mm", "masklength": "mask_length_mm"}
-_WORDS = {
-    "side": {"l": "left", "r": "right", "left": "left", "right": "right"},
-    "diagnosis": {
-        **dict.fromkeys(("healthy", "normal"), "healthy"),
-        **dict.fromkeys(("tendinopathic", "tendinopathy"), "tendinopathic"),
-    },
+_DIAGNOSES = {
+    **dict.fromkeys(("healthy", "normal"), "healthy"),
+    **dict.fromkeys(("tendinopathic", "tendinopathy"), "tendinopathic"),
 }
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
 _TITLE_ROWS = 50
 
 
@@ -67,10 +62,13 @@ class Row:
         typed: dict[str, Any] = dict(self.cells)
         for name, cell in self.cells.items():
             text = unicodedata.normalize("NFKC", cell)
-            if name in _WORDS:
-                typed[name] = _WORDS[name].get(text.casefold(), text)
+            if name == "diagnosis":
+                typed[name] = _DIAGNOSES.get(text.casefold(), text)
             elif name == "acquired_at":
-                typed[name] = _moment(text, self.day_first)
+                try:
+                    typed[name] = read_moment(text, self.day_first)
+                except ValueError as error:
+                    raise InputError("", f"{name}: {error}.") from None
             elif name.endswith("_mm") or name in _CORNERS:
                 typed[name] = _number(text)
         if typed.keys() & _CORNERS:
@@ -116,7 +114,7 @@ def read_table(content: bytes) -> list[Row]:
             raise csv.Error
     except csv.Error:
         raise table_error("in one of its rows: a quote is not closed. Close it.") from None
-    day_first = _day_first([row.get("acquired_at", "") for _, _, row, _ in found])
+    day_first = is_day_first([row.get("acquired_at", "") for _, _, row, _ in found])
     return [Row(*row, day_first) for row in found]
 
 
@@ -154,39 +152,3 @@ def _number(text: str) -> str:
     text = re.sub(r"\s*mm$", "", text, flags=re.I)
     # A pair of spacings has points as well, and no value here runs to thousands.
     return text.replace(",", ".") if re.fullmatch(r"\+?\d*,\d+([eE][-+]?\d+)?", text) else text
-
-
-def _day_first(dates: list[str]) -> bool | None:
-    pairs = [(int(m[1]), int(m[3])) for text in dates if (m := _DAY_AND_MONTH.match(text))]
-    orders = {first > 12 for first, second in pairs if max(first, second) > 12}
-    return orders.pop() if len(orders) == 1 else None
-
-
-def _moment(text: str, day_first: bool | None) -> datetime:
-    from dateutil import parser
-
-    if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text):  # A spreadsheet's count of days.
-        seconds = round(float(text.replace(",", ".")) * 86400)
-        return datetime.fromisoformat("1899-12-30") + timedelta(seconds=seconds)
-    if match := _DAY_AND_MONTH.match(text):
-        first, second = int(match[1]), int(match[3])
-        if day_first is None and match[2] != "." and first != second and max(first, second) <= 12:
-            raise InputError(
-                "", f"acquired_at: {text[:40]!r} may be day or month first; write YYYY-MM-DD."
-            )
-        day_first = day_first is not False
-    try:
-        # Whatever is taken from the default was not in the text.
-        one, other = (
-            parser.parse(
-                text[:60],
-                default=datetime.fromisoformat(default),
-                dayfirst=bool(match and day_first),
-            )
-            for default in ("2000-01-01", "2004-03-03")
-        )
-        if one == other:
-            return one
-    except (ValueError, OverflowError):
-        pass
-    raise InputError("", f"acquired_at: {text[:40]!r} is not a whole date; write YYYY-MM-DD.")

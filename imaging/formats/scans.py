@@ -10,6 +10,7 @@ import numpy as np
 
 from sonomap.imaging.errors import InputError, validated
 from sonomap.imaging.formats import limits
+from sonomap.imaging.formats.dicom.resizing import was_resized
 from sonomap.imaging.formats.pictures import open_picture
 from sonomap.imaging.formats.reel import Pixels, Reel
 from sonomap.imaging.formats.sniffing import sniff, unknown_format
@@ -69,9 +70,11 @@ def read_frames(
         if given and given[0] == given[1] and abs(aspect - 1) > 0.01:
             # One number is read off the depth scale. It does not make the pixels square.
             spacing = given[0], given[0] / aspect
-        digest = ""
+        digest, regions = "", reel.regions
         for index, pixels in enumerate(reel.frames(start), start):
             grey, colour = _grey_and_colour(pixels)
+            if index == start and regions and was_resized(grey, regions, reel.traces):
+                spacing, regions = spacing if given else None, ()
             # Last, so that no refusal waits for it.
             digest = digest or (
                 _file_digest(stream) if stream else _array_digest(np.asarray(source))
@@ -86,7 +89,7 @@ def read_frames(
                 aspect=spacing[0] / spacing[1] if spacing else aspect,
                 details=reel.details,
                 header=reel.header,
-                screen=Screen(grey, colour, _checked(box, grey), reel.regions),
+                screen=Screen(grey, colour, _checked(box, grey), regions),
             )
 
 

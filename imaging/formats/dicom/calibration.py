@@ -12,6 +12,7 @@ from sonomap.imaging.results import Box
 
 _TWO_DIMENSIONAL, _CENTIMETRES = 1, 3
 _TISSUE, _COLOUR_FLOW = 1, 2
+_TRACES = (2, 3, 4)
 # Boxes often run a little past the edge. One that runs further was measured on a larger picture.
 _OVERRUN = 1.1
 _MOST_REGIONS = 32
@@ -46,26 +47,42 @@ def read_calibration(header: Dataset) -> Calibration:
     return Calibration(spacings[0] if agree else None, aspect, outermost)
 
 
-def _picture_regions(header: Dataset) -> Iterator[tuple[Box, tuple[float, float] | None]]:
-    found = []
+def trace_regions(header: Dataset) -> tuple[Box, ...]:
+    """Where M-mode, spectra and waveforms are drawn."""
+    boxes = []
+    for region in _regions(header):
+        with suppress(Exception):
+            if region.RegionSpatialFormat in _TRACES:
+                boxes.append(_box(region))
+    return tuple(boxes)
+
+
+def _regions(header: Dataset) -> list[Dataset]:
     with suppress(Exception):
-        found = header.SequenceOfUltrasoundRegions[:_MOST_REGIONS]
-    for region in found:
+        return list(header.SequenceOfUltrasoundRegions[:_MOST_REGIONS])
+    return []
+
+
+def _box(region: Dataset) -> Box:
+    return (
+        max(int(region.RegionLocationMinX0), 0),
+        max(int(region.RegionLocationMinY0), 0),
+        int(region.RegionLocationMaxX1) + 1,
+        int(region.RegionLocationMaxY1) + 1,
+    )
+
+
+def _picture_regions(header: Dataset) -> Iterator[tuple[Box, tuple[float, float] | None]]:
+    for region in _regions(header):
         with suppress(Exception):
             if region.RegionSpatialFormat != _TWO_DIMENSIONAL:
                 continue
             if region.RegionDataType not in (_TISSUE, _COLOUR_FLOW):
                 continue
-            box = (
-                max(int(region.RegionLocationMinX0), 0),
-                max(int(region.RegionLocationMinY0), 0),
-                int(region.RegionLocationMaxX1) + 1,
-                int(region.RegionLocationMaxY1) + 1,
-            )
             spacing = None
             if region.PhysicalUnitsXDirection == region.PhysicalUnitsYDirection == _CENTIMETRES:
                 spacing = credible(10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX))
-            yield box, spacing
+            yield _box(region), spacing
 
 
 def _pixel_spacing(header: Dataset) -> tuple[float, float] | None:

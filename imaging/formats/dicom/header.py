@@ -12,13 +12,12 @@ from pydicom import Dataset, filereader, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.valuerep import DT
 
-from sonomap.imaging.details import Details
+from sonomap.imaging.details import Details, read_moment
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.sources import Metered
 
 _FIRST_PIXEL_TAG = 0x7FE00008
-_SIDES = {"L": "left", "R": "right"}
 _REMEDY = "Export the image without private data."
 
 
@@ -125,10 +124,12 @@ def text(header: Dataset, keyword: str) -> str:
 
 
 def read_details(header: Dataset) -> Details:
+    side = text(header, "ImageLaterality") or text(header, "Laterality")
     return Details(
         subject=text(header, "PatientID") or None,
         site=text(header, "BodyPartExamined").lower() or None,
-        side=_SIDES.get(text(header, "ImageLaterality") or text(header, "Laterality")),
+        # Both and unpaired are no side.
+        side=None if side in ("", "B", "U") else side,
         acquired_at=_acquired_at(header),
     )
 
@@ -144,7 +145,7 @@ def _acquired_at(header: Dataset) -> datetime | None:
     for stamp in stamps:
         if re.fullmatch(r"[+-]\d{4}", zone) and not re.search("[+-]", stamp):
             stamp += zone
-        with suppress(ValueError):
-            if re.match(r"(19|20)\d{6}", stamp) and (moment := DT(stamp)):
-                return datetime.combine(moment.date(), moment.timetz())
+        with suppress(ValueError, OverflowError):
+            if re.match(r"\d{8}", stamp) and (moment := DT(stamp)):
+                return read_moment(datetime.combine(moment.date(), moment.timetz()))
     return None

@@ -13,7 +13,7 @@ from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from sonomap.imaging.errors import InputError
 from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.dicom import codecs
-from sonomap.imaging.formats.dicom.calibration import read_calibration
+from sonomap.imaging.formats.dicom.calibration import read_calibration, trace_regions
 from sonomap.imaging.formats.dicom.header import (
     DicomFile,
     check_has_pixels,
@@ -44,7 +44,14 @@ def open_dicom(stream: IO[bytes], closing: ExitStack) -> Reel:
                 else palette.take(samples, 0)
             )
 
-    return Reel(count, frames, *read_calibration(header), read_details(header), header)
+    return Reel(
+        count,
+        frames,
+        *read_calibration(header),
+        read_details(header),
+        header,
+        trace_regions(header),
+    )
 
 
 def frame_count(header: Dataset) -> int:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -10,7 +11,7 @@ from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from sonomap.imaging.formats import limits
 from sonomap.imaging.formats.outlines.parts import Parts
-from sonomap.imaging.formats.outlines.polygons import Figure, check_outlines, fill
+from sonomap.imaging.formats.outlines.polygons import Figure, Traced, check_outlines, fill
 from sonomap.imaging.formats.sources import open_zip, read_member
 from sonomap.imaging.scan import Scan
 
@@ -54,7 +55,10 @@ def roi_parts(files: list[tuple[str, bytes]], scan: Scan) -> Parts:
             figures[name or roi.name].append(_rings(roi))
     rings = [ring for group in figures.values() for figure in group for ring in figure]
     check_outlines(rings, scan.pixels.shape)
-    return {name: partial(fill, group, scan.pixels.shape) for name, group in figures.items()}
+    return {
+        name: Traced(partial(fill, group, scan.pixels.shape), list(chain(*group)))
+        for name, group in figures.items()
+    }
 
 
 def _rings(roi: ImagejRoi) -> Figure:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from sonomap.imaging.errors import InputError
+from sonomap.imaging.formats.outlines.polygons import Traced
 from sonomap.imaging.scan import Mask
 
 # By label. Each is drawn only if it is wanted. A file without labels has one part, UNNAMED.
@@ -15,9 +16,12 @@ Parts = dict[str, Callable[[], Mask]]
 UNNAMED = ""
 
 _TENDON = re.compile(r"tend[oóãi]|achill|aquiles|sehne|pees\b|сухожил|腱")
-_NEAR_TENDON = re.compile(
-    r"para|peri|sheath|lesion|tear|path|osis|itis|damage|calci|burs|fat|\bno[nt]?\b|scheide"
+_NOT_TENDON = re.compile(
+    r"\bpara|\bperi|sheath|scheide|lesion|tear|patho|osis|itis|damage|calci|burs|fat"
+    r"|effusion|fluid|cyst|muscle|nerve|cartilage|vessel|\bbone|\bskin|\bno[nt]?\b(?!\W*\d)"
 )
+# Alone, this names the tendon by its diagnosis. Beside another label, it may be the lesion.
+_DIAGNOSIS = "tendinopath"
 _NEVER_TENDON = {"background", "ignore", "bone", "skin"}
 
 
@@ -26,25 +30,26 @@ def plain(label: str) -> str:
 
 
 def choose(parts: Parts, label: str) -> Mask:
-    """The part or parts named, else the only one, else the one that is called a tendon."""
+    """The part or parts named, else the one called a tendon, else the only one that may be."""
     # A plain mask has no names to choose from, whatever the others in its dataset have.
     if list(parts) in ([UNNAMED], ["1"], ["255"]) and not label.strip().isdigit():
-        return next(iter(parts.values()))()
+        return _drawn(*parts.values())
     if label.strip():
         known = {plain(name) for name in parts}
         wanted = {plain(label)} if plain(label) in known else set(map(plain, label.split(",")))
         if not wanted <= known:
             raise _ask(parts, "mask_label_unknown", f"The mask has no label {label[:60]!r}.")
         return np.logical_or.reduce(
-            [draw() for name, draw in parts.items() if plain(name) in wanted]
+            [_drawn(part) for name, part in parts.items() if plain(name) in wanted]
         )
 
     names = [name for name in parts if plain(name) not in _NEVER_TENDON]
     if len(set(map(plain, names))) > 1:
-        names = [n for n in names if _TENDON.search(plain(n)) and not _NEAR_TENDON.search(plain(n))]
+        names = [n for n in names if _TENDON.search(plain(n)) and _DIAGNOSIS not in plain(n)]
+    names = [name for name in names if not _NOT_TENDON.search(plain(name))]
     if len(set(map(plain, names))) != 1:
         raise _ask(parts, "mask_label_required", "It is not plain which label is the tendon.")
-    mask = choose(parts, names[0]) if names[0].strip() else parts[names[0]]()
+    mask = choose(parts, names[0]) if names[0].strip() else _drawn(parts[names[0]])
     others = [draw for name, draw in parts.items() if name not in names]
     # In a label map, a lesion is cut out of its tendon. To leave it out would hide it.
     if (
@@ -54,6 +59,12 @@ def choose(parts: Parts, label: str) -> Mask:
     ):
         raise _ask(parts, "mask_label_required", "Another label fills a hole in the tendon.")
     return mask
+
+
+def _drawn(part: Callable[[], Mask]) -> Mask:
+    if isinstance(part, Traced):
+        part.check_uncrossed()
+    return part()
 
 
 def filled(mask: Mask) -> Mask:
