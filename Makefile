@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TOOLS := .venv/tools
 SONOMAP_TEST_DATA ?= ../shared/data
 LAYERS := app imaging migrations models worker
 
@@ -10,11 +11,11 @@ run: $(INSTALLED)
 	$(BIN)/sonomap serve --demo
 
 # Kernels are compiled once here, and not by each process that the tests start.
-test: $(INSTALLED)
+test: $(TOOLS)
 	$(BIN)/python -c 'from sonomap.imaging.warmup import warm_up; warm_up()'
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: $(INSTALLED) build/layout
+lint: $(TOOLS) build/layout
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -36,6 +37,10 @@ models: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(TOOLS): $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 

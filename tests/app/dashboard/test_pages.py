@@ -58,7 +58,8 @@ def test_signing_in_leaves_the_key_nowhere(visit, service):
     assert not inaccessible(page)
     page.get_by_label("Key").fill(KEY)
     page.keyboard.press("Enter")
-    button(page, "Sign out").click()
+    with page.expect_event("load"):
+        button(page, "Sign out").click()
     expect(button(page, "Sign in")).to_be_visible()
 
     go(page, f"key={KEY}")
