@@ -26,6 +26,21 @@ def probe_face(seen: Survey, box: Box) -> int:
     return (highest + int(lines.argmax())) * seen.step if lines.any() else box[1]
 
 
+def banner_end(grey: Grey, seen: Survey, box: Box) -> int:
+    """The top, moved down past a lettered panel: compression makes its text look like echoes."""
+    x0, y0, x1, y1 = box
+    band = grey[y0 : y0 + (y1 - y0) // 5, x0 : x1 : seen.step]
+    if not band.size or seen.distance[3 * NOISE :].all():
+        return y0
+    panel = ((seen.distance[band] <= NOISE) & (band > 3 * NOISE)).mean(axis=1)
+    ends = np.flatnonzero((panel[:-2] > 0.5) & (panel[2:] < 0.15))
+    if not ends.size:
+        return y0
+    end = int(ends[-1]) + 1
+    steps = np.abs(np.diff(band[:end].astype(np.int16), axis=1))
+    return y0 + end if ((steps > LEGIBLE).mean(axis=1) > 0.1).any() else y0
+
+
 def ruler_end(grey: Grey, seen: Survey, box: Box) -> int:
     """The bottom, moved down to the last tick of a depth scale that starts at the top."""
     x0, y0, x1, y1 = box

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sonomap.imaging.results import Box
 from sonomap.imaging.screen.beam import beam_outline, fan_span, is_fan
-from sonomap.imaging.screen.depth import probe_face, ruler_end
+from sonomap.imaging.screen.depth import banner_end, probe_face, ruler_end
 from sonomap.imaging.screen.edges import BOTTOM, LEFT, RIGHT, TOP, Edge, find_edge
 from sonomap.imaging.screen.survey import DARK, LEGIBLE, NOISE, Grey, Survey, above, survey
 
@@ -51,8 +51,10 @@ def _views(grey: Grey, cropped: bool) -> list[View]:
     whole = (0, 0, grey.shape[1], grey.shape[0])
     seen = survey(grey)
     patches = _patches(seen)
-    if not patches or not seen.flat.any():
+    if not seen.flat.any():
         return []
+    if not patches:
+        return _clear_of_print(grey, seen)
 
     edged = [(echoes, _edges(grey, seen, echoes)) for echoes in patches]
     if len(edged) > 1 and not all(_side_by_side(seen, *pair) for pair in pairwise(edged)):
@@ -69,12 +71,29 @@ def _views(grey: Grey, cropped: bool) -> list[View]:
     for echoes, edges in edged:
         x0, y0, x1, y1 = _box(edges)
         y0 = y0 if cropped else probe_face(seen, (x0, y0, x1, y1))
+        y0 = banner_end(grey, seen, (x0, y0, x1, y1))
         if edges[BOTTOM].kind == "fade":
             y1 = whole[BOTTOM] if cropped else ruler_end(grey, seen, (x0, y0, x1, y1))
         outline = beam_outline(echoes, seen.step, (x0, y0, x1, y1))
         view = View((x0, y0, x1, y1), outline)
         views.append(_widened(view, edges, whole[RIGHT]) if len(edged) == 1 else view)
     return views
+
+
+def _clear_of_print(grey: Grey, seen: Survey) -> list[View]:
+    """With no echoes to go by, the tallest band of rows that has nothing printed on it."""
+    steps = cv2.absdiff(grey[:, 2:], grey[:, :-2])
+    # Print rises and falls many times along a row; a drawn band or block does so once.
+    sharp = steps > LEGIBLE // 2
+    lettered = np.count_nonzero(sharp[:, 1:] > sharp[:, :-1], axis=1) >= 6
+    if not lettered.any() or cv2.countNonZero(seen.flat) < 0.5 * seen.flat.size:
+        return []
+    rows = np.concatenate([[-1], np.flatnonzero(sharp.any(axis=1)), [len(grey)]])
+    widest = int(np.diff(rows).argmax())
+    top, bottom = int(rows[widest]) + 1, int(rows[widest + 1])
+    if bottom - top < 8:
+        return [View((0, 0, 8, 8))]
+    return [View((0, top, grey.shape[1], bottom))]
 
 
 def paint(views: list[View], shape: tuple[int, ...]) -> Grey:
@@ -177,6 +196,9 @@ def _bare(grey: Grey, seen: Survey, edged: list[Edged]) -> list[View]:
     boxed = edges[TOP].kind != "fade" and "step" in (edges[LEFT].kind, edges[RIGHT].kind)
     if not (fans or boxed):
         return []
+    # Whatever lies beyond straight cuts on every side is print, however dim.
+    if all(edge.kind == "step" for edge in edges):
+        return [View(enclosing([view.box for view in views]))]
     lit = above(cv2.LUT(grey, seen.distance), 2 * NOISE)
     if fans and not (lit & ~paint(views, grey.shape)).any():
         return views

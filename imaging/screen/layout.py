@@ -32,17 +32,21 @@ class Screen:
 
     @cached_property
     def marks(self) -> NDArray[np.bool_]:
-        from sonomap.imaging.screen.strokes import find_strokes  # Loads the compiler.
+        # These load the compiler.
+        from sonomap.imaging.screen.shapes import add_label_boxes, find_shapes
+        from sonomap.imaging.screen.strokes import find_strokes
 
         x0, y0, x1, y1 = self.area
         inside = np.s_[y0:y1, x0:x1]
         # Strokes thicken with the screen's size, as does the blur around them.
         scale = max(1, round(np.sqrt(self.grey.size) / 560))
-        drawn = find_strokes(self._bytes[inside], 2 * scale + 1)
+        grey = self._bytes[inside].copy()
+        drawn = find_strokes(grey, 2 * scale + 1) | find_shapes(grey, scale)
         if self.colour is not None:
             drawn |= coloured(self.colour[inside])
         marks = np.zeros(self.grey.shape, np.bool_)
         if drawn.any():
+            add_label_boxes(grey, scale, drawn)
             drawn = cv2.dilate(drawn, np.ones((2 * scale + 1,) * 2, np.uint8))
             marks[inside] = (drawn > 0) & self.footprint[inside]
         return marks

@@ -81,3 +81,23 @@ def test_any_picture_has_a_footprint_inside_its_area(seed):
     assert 0 <= y0 < y1 <= rows
     assert scan.footprint[y0:y1, x0:x1].sum() == scan.footprint.sum() > 0
     assert not (scan.marks & ~scan.footprint).any()
+
+
+@pytest.mark.parametrize("export", [np.copy, jpeg])
+def test_print_is_left_out_of_a_screen_without_echoes(export):
+    screen = np.zeros((480, 640), np.uint8)
+    cv2.putText(screen, "DOE, JANE 1970-01-02", (20, 25), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 255)
+    assert not read_scan(export(screen)).footprint[screen > 0].any()
+
+
+@pytest.mark.parametrize("quality", [75, 90])
+def test_a_compressed_banner_is_left_out(data, quality):
+    screen = read_scan(data / "dicom" / "gdcm-US-ALOKA-16.dcm").pixels
+    scan = read_scan(jpeg(screen, quality))
+    assert not scan.footprint[:23].any()
+    assert scan.area[1] < 32
+
+
+def test_a_dim_screen_keeps_its_area(data):
+    scan = read_scan(data / "tendon" / "quadriceps_7.png")
+    assert read_scan(scan.pixels // 2).area == scan.area

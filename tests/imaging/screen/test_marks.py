@@ -19,6 +19,10 @@ def drawing(kind):
         ink[175, 200:400:5] = ink[140:210:5, 450] = 255
     elif kind == "text":
         cv2.putText(ink, "LT 4.2 mm", (250, 180), cv2.FONT_HERSHEY_SIMPLEX, 0.5, 255)
+    elif kind == "arrow":
+        cv2.arrowedLine(ink, (270, 150), (300, 175), 255, 7, tipLength=0.4)
+    elif kind == "trace":
+        cv2.ellipse(ink, (300, 175), (120, 15), 3, 0, 360, 255)
     else:
         cv2.ellipse(ink, (300, 175), (60, 20), 0, 0, 360, 255, cv2.FILLED)
     return ink > 127
@@ -32,6 +36,8 @@ def drawing(kind):
         ("cross", (255, 255, 0)),
         ("dots", (255, 255, 255)),
         ("text", (255, 255, 255)),
+        ("arrow", (255, 255, 255)),
+        ("trace", (255, 255, 255)),
         ("doppler", (200, 30, 20)),
     ],
 )
@@ -42,6 +48,17 @@ def test_what_is_drawn_is_marked_and_little_else(kind, colour, export):
     marks = cv2.resize(marks * np.uint8(255), GREY.shape[::-1], interpolation=cv2.INTER_AREA) > 127
     assert marks[ink].mean() > 0.95
     assert not marks[cv2.dilate(ink.view(np.uint8), np.ones((25, 25))) == 0].any()
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_a_black_box_is_a_mark_only_under_a_label(export):
+    screen = GREY.copy()
+    screen[167:185, 245:345] = 0
+    assert not read_scan(EXPORTS[export](screen)).marks.any()
+    screen[drawing("text")] = 255
+    marks = read_scan(EXPORTS[export](screen)).marks
+    step = len(marks) // len(GREY)
+    assert marks[::step, ::step][167:185, 245:345].mean() > 0.95
 
 
 def test_saturated_bone_and_noise_are_not_marks():
