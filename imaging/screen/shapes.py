@@ -119,7 +119,7 @@ def _find_boxes(grey: Grey, scale: int, drawn: Grey) -> None:
 
 @kernel
 def _is_rim(inner: int, outer: int) -> bool:
-    return inner <= _BLACK and outer >= 2 * np.int64(inner) + _BOX_STEP
+    return bool(inner <= _BLACK and outer >= 2 * np.int64(inner) + _BOX_STEP)
 
 
 @kernel
