@@ -1,5 +1,7 @@
 """Speed of the GLCM and of the whole tendon analysis, beside OpenCV and NumPy."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -17,7 +19,7 @@ def glcm():
     real = cv2.GaussianBlur(cv2.resize(pixels[100:250, 100:500], (800, 300)), (5, 5), 1)
     real = np.minimum(real // (np.percentile(real, 99) / 8), 7).astype(np.uint8)
     noise = np.random.default_rng(0).integers(0, 8, (300, 800), dtype=np.uint8)
-    print("GLCM                            OpenCV ms  sonomap ms  ratio")
+    print("GLCM, ms                         sonomap   OpenCV, all pairs   only those that occur")
     for name, levels, window in [
         ("scan", real, (10, 20)),
         ("scan", real, (3, 3)),
@@ -28,12 +30,16 @@ def glcm():
     ]:
         contenders = [
             lambda f=f, levels=levels, window=window: f(levels, window)
-            for f in (glcm_by_box_filters, glcm_features)
+            for f in (
+                glcm_features,
+                partial(glcm_by_box_filters, skip_absent=False),
+                glcm_by_box_filters,
+            )
         ]
         np.testing.assert_allclose(contenders[0](), contenders[1](), atol=1e-5)
-        theirs, ours = race(*contenders, rounds=31)
+        ours, *theirs = race(*contenders, rounds=31)
         label = "{} {}x{}, window {}x{}".format(name, *levels.shape, *window)
-        print(f"{label:31} {theirs:9.2f} {ours:11.2f} {theirs / ours:6.1f}")
+        print(f"{label:31}{ours:9.2f}", *(f"{time:11.2f} ({time / ours:4.1f}x)" for time in theirs))
 
 
 def whole(name, pixels, mask, spacing):
