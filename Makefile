@@ -30,8 +30,8 @@ models: $(INSTALLED)
 		--trained-on "six undiagnosed quadriceps tendons" \
 		--out imaging/bundled/tendon.sonomap --report build/tendon-report
 	$(BIN)/sonomap train bone-skin $(addprefix $(SONOMAP_TEST_DATA)/bone/,cadaver soft-tissue) \
-		--name default --param start=scratch --param steps=2400 --param learning_rate=0.01 \
-		--param variety=1 --param synthetic_bone=0.5 --param threshold=0.3 --param min_confidence=0.6 \
+		--name default --param start=scratch --param steps=8000 --param learning_rate=0.01 \
+		--param variety=1 --param synthetic_bone=0.5 --param threshold=0.3 --param min_confidence=0.7 \
 		--trained-on "139 model-labelled scans from UltraBones100k and usgra-seg (CC BY 4.0) and TimTrack (CC0)" \
 		--out imaging/bundled/bone-skin.sonomap --report build/bone-skin-report
 

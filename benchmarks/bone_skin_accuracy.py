@@ -142,7 +142,7 @@ def halves():
         model = like_the_bundled(dataset("cadaver") + scans[1 - half :: 2])
         rows += scored(scans[half::2], model)
         for example in read_examples(scans[half::2], no_progress):
-            for least in (0.5, 0.6, 0.65, 0.7, 0.8):
+            for least in (0.5, 0.6, 0.7, 0.8):
                 finding = detect_bone_skin(example.scan, model, min_confidence=least)
                 false[least] += score_finding(example, finding).get("false_bone", False)
     show({"soft-tissue": rows})

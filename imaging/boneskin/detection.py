@@ -31,7 +31,7 @@ class Params(BaseModel):
         default=None, description="How likely a point must be for a line to run through it."
     )
     min_confidence: Share | None = Field(
-        default=None, description="Lines of lower confidence are dropped."
+        default=None, description="A structure is reported if its surest line reaches this."
     )
     line_width_px: float | None = Field(
         default=None, ge=1, le=WIDEST_LINE_PX, description="The width of lines in labels.png."
@@ -93,7 +93,7 @@ def run(case: Case) -> Finding:
             structure: [round(line.confidence, 3) for line in lines]
             for structure, lines in detection.lines.items()
         },
-        warnings=_notices(model, tissue / area_side(scan) ** 2),
+        warnings=_notices(model, detection, tissue / area_side(scan) ** 2),
     )
     if scan.spacing_mm:
         figures, profile = measure(detection.lines, scan.spacing_mm, scan.area)
@@ -115,7 +115,7 @@ def label_map(detection: Detection, scan: Scan, line_width_px: float) -> Labels:
     return labels * (scan.footprint & ~scan.marks)
 
 
-def _notices(model: BoneSkinModel, box_filled: float) -> list[Notice]:
+def _notices(model: BoneSkinModel, detection: Detection, box_filled: float) -> list[Notice]:
     notices = [
         Notice(
             code=f"{structure}_not_trained",
@@ -124,6 +124,14 @@ def _notices(model: BoneSkinModel, box_filled: float) -> list[Notice]:
         )
         for structure in STRUCTURES
         if structure not in model.settings.structures
+    ]
+    notices += [
+        Notice(
+            code=f"{structure}_doubtful",
+            message=f"A line that may be {structure} was too doubtful to report, so the share of 0 "
+            "does not show that there is none. Lower min_confidence to see it.",
+        )
+        for structure in detection.doubtful
     ]
     if model.settings.recipe.method == "paper":
         message = (

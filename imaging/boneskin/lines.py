@@ -34,6 +34,8 @@ class Detection:
     lines: Lines
     # Only a detector that classifies pixels has labels of its own.
     labels: Labels | None = None
+    # Structures without a line, of which one came near the least confidence.
+    doubtful: tuple[Structure, ...] = ()
 
 
 def centre_pixels(polylines: Iterable[Points], shape: tuple[int, ...]) -> Mask:

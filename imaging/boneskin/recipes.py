@@ -46,7 +46,7 @@ class NetworkRecipe(BaseModel):
     ] = BUNDLED_WIDTHS
     variety: Share = 0.3
     synthetic_bone: Share = 0.0
-    threshold: Threshold = 0.3
+    threshold: Threshold = 0.35
     min_confidence: Share = 0.5
     seed: int = Field(default=0, ge=0, lt=2**32)
 

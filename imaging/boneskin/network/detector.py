@@ -18,6 +18,8 @@ from sonomap.imaging.stopwatch import Stopwatch
 
 # A line's confidence is its mean heat in its best columns, counting 0 for those it lacks.
 _TELLING_COLUMNS = 10
+# A weak line alone is seldom real. Beside a sure one, it needs this share of the least confidence.
+_IN_COMPANY = 0.6
 # Rows under the skin line that are still skin.
 _SKIN_ROWS = 2
 # No trained weight comes near this.
@@ -26,6 +28,10 @@ _LARGEST_WEIGHT = 100
 
 def network_arrays(network: UNet) -> dict[str, NDArray[Any]]:
     return {"parameters": network.parameters.astype(np.float16)}
+
+
+def _confidence(heat_along: Floats) -> float:
+    return float(np.sort(heat_along)[-_TELLING_COLUMNS:].sum()) / _TELLING_COLUMNS
 
 
 class NetworkDetector:
@@ -51,18 +57,24 @@ class NetworkDetector:
         heat = dict(zip(STRUCTURES, self.heat(tissue), strict=True))
         stopwatch.lap("network")
         lines: dict[Structure, list[Line]] = {structure: [] for structure in STRUCTURES}
+        doubtful: list[Structure] = []
         for structure in (name for name in reversed(STRUCTURES) if name in structures):
-            for points, along in trace(heat[structure], threshold):
-                confidence = float(np.sort(along)[-_TELLING_COLUMNS:].sum()) / _TELLING_COLUMNS
-                if confidence < min_confidence:
-                    continue
+            found = [
+                (points, confidence)
+                for points, along in trace(heat[structure], threshold)
+                if (confidence := _confidence(along)) >= _IN_COMPANY * min_confidence
+            ]
+            if found and max(confidence for _, confidence in found) < min_confidence:
+                doubtful.append(structure)
+                continue
+            for points, confidence in found:
                 lines[structure].append(Line(to_scan(points, shape, scan), confidence))
                 if structure == "skin":
                     # Whatever lies above the skin is gel or the probe's face, never bone.
                     deep = np.arange(shape[0])[:, None] > points[:, 1] + _SKIN_ROWS
                     heat["bone"][:, points[:, 0].astype(int)] *= deep
         stopwatch.lap("trace")
-        return Detection(lines)
+        return Detection(lines, doubtful=tuple(doubtful))
 
     def heat(self, tissue: Tissue) -> Floats:
         """For each structure, from 0 to 1, how likely each pixel is to lie on its line."""

@@ -12,6 +12,7 @@ from sonomap.imaging import InputError, detect_bone_skin, read_scan, render
 from sonomap.imaging.boneskin.learning.scores import line_scores
 from sonomap.imaging.boneskin.lines import Line, centre_pixels
 from sonomap.imaging.boneskin.measurements import measure
+from sonomap.imaging.boneskin.network.detector import NetworkDetector
 from sonomap.imaging.phantom import bone_phantom
 from sonomap.imaging.registry import bundled_model
 from tests.imaging.boneskin.labelled import evaluated, surface
@@ -99,6 +100,27 @@ def test_params_are_reported_in_full_and_can_be_passed_back():
     )
     assert np.array_equal(detect_bone_skin(scan, **wide.result.params).labels, wide.labels)
     assert detect_bone_skin(scan, min_confidence=1).result.lines["bone"] == []
+
+
+@pytest.mark.parametrize(
+    ("strengths", "reported", "warnings"),
+    [
+        ((0.9, 0.5), [0.9, 0.5], []),
+        ((0.9, 0.4), [0.9], []),
+        ((0.6, 0.5), [], ["bone_doubtful"]),
+        ((0.4, 0.4), [], []),
+    ],
+)
+def test_a_weak_line_is_reported_only_beside_a_sure_one(strengths, reported, warnings, monkeypatch):
+    def two_ridges(detector, tissue):
+        heat = np.zeros((2, *tissue.grey.shape), np.float32)
+        heat[0, 60, 5:35], heat[0, 120, 60:90] = strengths
+        return heat
+
+    monkeypatch.setattr(NetworkDetector, "heat", two_ridges)
+    result = detect_bone_skin(read_scan(PHANTOM.pixels), min_confidence=0.7).result
+    assert result.line_confidences["bone"] == reported
+    assert [notice.code for notice in result.warnings] == warnings
 
 
 def test_bad_input_is_refused():

@@ -59,7 +59,9 @@ def _bone_outline(random: Random, rows: int, columns: int) -> tuple[Floats, Floa
     drop = random.uniform(0.5, 2.2) if arch else random.uniform(-0.15, 0.5)
     aside = (np.arange(columns, dtype=np.float32) - random.uniform(0.1, 0.9) * columns) / reach
     profile = (np.minimum(aside**2, 1.5) + 0.02) ** random.uniform(0.8, 1.5)
-    surface = random.uniform(0.12, 0.75) * rows + random.uniform(0, 4) * wave(random, columns, 7)
+    # Operators set the depth to end just under the bone, which leaves it a short shadow.
+    depth = random.uniform(0.72, 0.93) if random.random() < 0.35 else random.uniform(0.12, 0.75)
+    surface = depth * rows + random.uniform(0, 4) * wave(random, columns, 7)
     surface += reach * (drop * profile + random.normal(0, 0.35) * aside)
     extent = np.clip((1 - np.abs(aside)) * reach / random.uniform(2, 8) + 0.5, 0, 1)
     if not arch and random.random() < 0.4:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sonomap.imaging.boneskin.network.samples.sample import Sample
+from sonomap.imaging.boneskin.network.samples.sample import BONE, SKIN, Sample
 from sonomap.imaging.boneskin.network.samples.shapes import (
     Random,
     bell,
@@ -12,6 +12,7 @@ from sonomap.imaging.boneskin.network.samples.shapes import (
     field,
     ramp,
     speckle,
+    wave,
 )
 
 
@@ -35,6 +36,24 @@ def rescan(sample: Sample, random: Random) -> None:
     if random.random() < 0.25:
         grey = np.maximum(grey - random.uniform(0, 0.5) * grey.mean(), 0)
     sample.grey = grey * sample.inside
+
+
+def attenuate(sample: Sample, random: Random) -> None:
+    """Echoes die away into noise, as below a probe's reach. The last of them is not bone."""
+    rows, columns = shape = sample.grey.shape
+    reach = random.uniform(0.3, 0.8) * rows + random.normal(0, 12) * ramp(columns)
+    reach += random.uniform(0, 14) * wave(random, columns, 5)
+    left = 0.5 - 0.5 * np.tanh((depths(rows) - reach) / random.uniform(10, 44), dtype=np.float32)
+    if (sample.heat[SKIN] * (1 - left)).max() > 0.2:
+        return
+    level = 1.6 * random.uniform(0, 0.5) ** 1.5 * float(sample.grey[: rows // 2].mean())
+    noise = level * (1 + 0.15 * field(random, shape, (5, 4))) * speckle(random, shape)
+    sample.grey = (sample.grey * left + noise * (1 - left)) * sample.inside
+    # Bone that has half faded may be drawn or not, and bone that has gone must not be.
+    gone = left <= 0.04
+    doubtful = (cv2.dilate(sample.heat[BONE], np.ones((7, 5))) > 0.05) & (left < 0.6)
+    sample.known[BONE] = np.maximum(sample.known[BONE] * ~doubtful, gone)
+    sample.heat[BONE] *= ~gone
 
 
 def add_margins(sample: Sample, random: Random) -> None:

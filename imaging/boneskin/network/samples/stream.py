@@ -13,6 +13,7 @@ _CHANGES = (
     (anatomy.add_fascia, 0.4),
     (anatomy.add_fluid, 0.25),
     (anatomy.add_haze, 0.2),
+    (scanner.attenuate, 0.2),
     (scanner.lift_probe, 0.1),
     (scanner.rescan, 1.0),
     (scanner.add_margins, 0.15),
@@ -20,6 +21,10 @@ _CHANGES = (
 
 
 def samples(sources: Sequence[Source], recipe: NetworkRecipe, random: Random) -> Iterator[Sample]:
+    # Only scans without bone teach what merely looks like it, so a few of them are shown twice.
+    boneless = [source for source in sources if not source.has_bone]
+    if len(boneless) < len(sources) / 3:
+        sources = [*sources, *boneless]
     while True:
         for index in random.permutation(len(sources)):
             source = sources[index]
