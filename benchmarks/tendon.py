@@ -43,8 +43,9 @@ def glcm():
 
 
 def whole(name, pixels, mask, spacing):
+    """The peer and the same steps make ten iterations; `analyze_tendon` goes on to converge."""
     model = bundled_model("tendon")
-    params = model.stored.params
+    params = model.stored.params.model_copy(update={"iterations": 10})
     scan = read_scan(pixels, spacing)
 
     def same_steps():
@@ -59,7 +60,7 @@ def whole(name, pixels, mask, spacing):
         lambda: analyze_tendon(scan, mask),
         lambda: analyze_tendon(read_scan(pixels, spacing), mask),
     )
-    row(f"{name} ({same_steps().convergence.iterations})", times)
+    row(f"{name} ({analyze_tendon(scan, mask).result.convergence.iterations})", times)
     return times
 
 

@@ -20,6 +20,7 @@ from sonomap.imaging.pipeline import prepare
 from sonomap.imaging.registry import choose_analysis
 from sonomap.models import catalogue, lifecycle
 from sonomap.models.database import Transaction, find
+from sonomap.models.inserting import insert_now
 from sonomap.models.storage import Content, Storage
 from sonomap.models.tables import JobRow, ScanRow
 from sonomap.models.vocabulary import Priority
@@ -83,7 +84,7 @@ def submit(service: Service, order: Submission) -> JobRow:
         if image:
             scan = new_scan(case.scan, image, mask, order.file_name, options, order.details)
             scan.created_at, scan.kept = transaction.now, False
-            transaction.add(scan)
+            insert_now(transaction, [scan])
         else:
             scan = find(transaction, ScanRow, order.scan_id or "")
             add_details(transaction, scan, order.details)
@@ -92,7 +93,6 @@ def submit(service: Service, order: Submission) -> JobRow:
             # A routed scan goes on waiting through any other analysis than its rule's.
             if mask and (route or not scan.route):
                 scan.waiting = None
-        transaction.flush()
         job.scan_id, job.dicom = scan.id, scan.dicom
         job.set_details(scan.details)
         lifecycle.enqueue(transaction, [job])
