@@ -91,8 +91,11 @@ def lesion_scores(tendons, **params):
     return np.array(dices), np.array(regions)
 
 
-def _shrunk(pixels, mask, spacing):
+def _harmful_changes(pixels, mask, spacing):
     changes = {}
+    for rim in (1, 2):
+        tighter = cv2.erode(mask.view(np.uint8), np.ones((3, 3)), iterations=rim) > 0
+        changes[f"outline {rim} px tighter"] = pixels, tighter, spacing
     for coarse in (0.15, 0.2, 0.24):
         size = {"dsize": None, "fx": spacing / coarse, "fy": spacing / coarse}
         small = cv2.resize(mask.astype(np.uint8), interpolation=cv2.INTER_NEAREST_EXACT, **size)
@@ -113,4 +116,5 @@ if __name__ == "__main__":
         print(f"{title}: lesion Dice mean {dices.mean():.3f}, least {dices.min():.3f}", end="; ")
         print(f"median regions {np.median(regions):g}")
         print("  " + "; ".join(f"{k} {v:.3f}" for k, v in largest_moves(real, **params).items()))
-    print("Not harmless:", {k: round(float(v), 3) for k, v in largest_moves(real, _shrunk).items()})
+    moves = largest_moves(real, _harmful_changes)
+    print("Not harmless:", {name: round(float(move), 3) for name, move in moves.items()})

@@ -1,6 +1,7 @@
 """Follows the event log once for all long polls and streams, which hold no thread or connection."""
 
 import asyncio
+import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from sonomap.models.vocabulary import ENDED
 from sonomap.worker.routine import Routine
 
 _RECENT = 2000
+_GATHER_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Feed:
         # `_recent` holds every event after this one.
         self._horizon = self._read_up_to
         self._watchers: dict[str, dict[asyncio.Event, bool]] = defaultdict(dict)
+        self._watched = threading.Event()
         self._news = asyncio.Event()
         self._announcing = False
         self._reader = Routine("event reader", self._read, every=1)
@@ -74,12 +77,15 @@ class Feed:
         """An event that is set when the job ends or is deleted, or else at its every change."""
         watcher = asyncio.Event()
         self._watchers[job_id][watcher] = every_change
+        self._watched.set()
         try:
             yield watcher
         finally:
             del self._watchers[job_id][watcher]
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
+            if not self._watchers:
+                self._watched.clear()
 
     async def after(self, last: int, timeout: float) -> list[Change]:
         """The changes that follow `last`, or none if `timeout` passes first."""
@@ -98,6 +104,8 @@ class Feed:
             return [Change(row) for row in events.after(session, last)]
 
     def _read(self) -> None:
+        # Unless a long poll waits, one read serves many commits and leaves a burst the interpreter.
+        self._watched.wait(_GATHER_SECONDS)
         if changes := self.stored_after(self._read_up_to):
             self._read_up_to = changes[-1].row.event_id
             self._loop.call_soon_threadsafe(self._publish, changes)
