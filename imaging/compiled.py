@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.extending import is_jitted
 
@@ -15,6 +16,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+# glibc hands freed memory back to the system until it has seen a larger block freed. Without this,
+# each scan faults its working arrays in anew, which is a fifth of a tendon's time.
+np.empty(16 << 20, np.uint8)
 
 
 def kernel(function: Function) -> Function:
