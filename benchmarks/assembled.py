@@ -22,8 +22,8 @@ def glcm_by_box_filters(levels, window=(10, 20), inside=None, skip_absent=True):
     # OpenCV's 8-bit box filter is its quickest, and serves while a count fits in a byte.
     depth = cv2.CV_8U if (window[0] - 1) * window[1] < 256 else cv2.CV_32F
     squares = np.zeros(levels.shape, np.float32)
-    occurring = np.flatnonzero(cv2.calcHist([codes], [0], None, [64], [0, 64]))
-    for code in occurring if skip_absent else range(64):
+    wanted = cv2.calcHist([codes], [0], None, [64], [0, 64]) if skip_absent else np.ones(64)
+    for code in np.flatnonzero(wanted):
         counts = cv2.boxFilter((codes == np.uint8(code)).view(np.uint8), depth, **box)
         cv2.accumulateSquare(counts, squares)
     pairs = np.maximum(cv2.boxFilter((codes != 255).view(np.uint8), cv2.CV_32F, **box), 1)

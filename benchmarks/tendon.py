@@ -36,7 +36,8 @@ def glcm():
                 glcm_by_box_filters,
             )
         ]
-        np.testing.assert_allclose(contenders[0](), contenders[1](), atol=1e-5)
+        for peer in contenders[1:]:
+            np.testing.assert_allclose(peer(), contenders[0](), atol=1e-5)
         ours, *theirs = race(*contenders, rounds=31)
         label = "{} {}x{}, window {}x{}".format(name, *levels.shape, *window)
         print(f"{label:31}{ours:9.2f}", *(f"{time:11.2f} ({time / ours:4.1f}x)" for time in theirs))

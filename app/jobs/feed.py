@@ -104,7 +104,7 @@ class Feed:
             return [Change(row) for row in events.after(session, last)]
 
     def _read(self) -> None:
-        # Unless a long poll waits, one read serves many commits and leaves a burst the interpreter.
+        # With no long poll waiting, commits gather first: a read for each would slow a burst.
         self._watched.wait(_GATHER_SECONDS)
         if changes := self.stored_after(self._read_up_to):
             self._read_up_to = changes[-1].row.event_id

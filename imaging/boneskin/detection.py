@@ -31,7 +31,8 @@ class Params(BaseModel):
         default=None, description="How likely a point must be for a line to run through it."
     )
     min_confidence: Share | None = Field(
-        default=None, description="A structure is reported if its surest line reaches this."
+        default=None,
+        description="What a structure's surest line must reach; with the forest, each line.",
     )
     line_width_px: float | None = Field(
         default=None, ge=1, le=WIDEST_LINE_PX, description="The width of lines in labels.png."
