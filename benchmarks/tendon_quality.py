@@ -46,6 +46,18 @@ def harmless_changes(pixels, mask, spacing):
     }
 
 
+def labelled(pixels, mask, spacing):
+    """With a measurement in a black box, at three places in the tendon."""
+    changes = {}
+    for position in (0.3, 0.5, 0.7):
+        boxed, (y, x) = pixels.copy(), _deep_inside(mask, position)
+        boxed[y - 9 : y + 9, x - 35 : x + 35] = 0
+        cv2.putText(boxed, "0.52 cm", (x - 32, y + 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, 255)
+        changes[f"box at {position}"] = boxed, mask, spacing
+        changes[f"box at {position}, JPEG"] = _jpeg(boxed), mask, spacing
+    return changes
+
+
 def plant_lesion(pixels, mask, spacing, position=0.5):
     """The scan with an 8 by 3 mm lesion, the lesion, and what lies within 2 mm of it."""
     row, column = _deep_inside(mask, position)
@@ -116,5 +128,5 @@ if __name__ == "__main__":
         print(f"{title}: lesion Dice mean {dices.mean():.3f}, least {dices.min():.3f}", end="; ")
         print(f"median regions {np.median(regions):g}")
         print("  " + "; ".join(f"{k} {v:.3f}" for k, v in largest_moves(real, **params).items()))
-    moves = largest_moves(real, _harmful_changes)
-    print("Not harmless:", {name: round(float(move), 3) for name, move in moves.items()})
+    for changes in (labelled, _harmful_changes):
+        print("; ".join(f"{k} {v:.3f}" for k, v in largest_moves(real, changes).items()))

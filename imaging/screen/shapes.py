@@ -112,9 +112,24 @@ def _find_boxes(grey: Grey, scale: int, drawn: Grey) -> None:
                 inside = grey[top : bottom + 1, first:last]
                 label = drawn[top : bottom + 1, first:last]
                 if (inside <= _BOX_STEP).mean() > 0.45 and (label > 0).mean() > 0.03:
+                    band = grey[top : bottom + 1], drawn[top : bottom + 1]
+                    first = _box_end(*band, first, scale, -1)
+                    last = _box_end(*band, last - 1, scale, 1) + 1
                     # The first row that sees tissue below it is `reach` rows short of the edge.
                     drawn[top : bottom + reach, first:last] = 255
                 break
+
+
+@kernel
+def _box_end(grey: Grey, drawn: Grey, x: int, scale: int, direction: int) -> int:
+    """Against dark tissue a box has no rim, so follow its label, as far as there is black."""
+    inked = x
+    while 0 <= x + direction < grey.shape[1] and abs(x - inked) < 8 * scale:
+        if max(grey[0, x + direction], grey[-1, x + direction]) > _BLACK:
+            break
+        x += direction
+        inked = x if drawn[:, x].any() else inked
+    return x
 
 
 @kernel

@@ -14,6 +14,8 @@ from sonomap.imaging.tendon.texture import grey_range, spacing_required
 
 MOST_OFF_SCAN = 0.15
 MOST_COVERED = 0.15
+# The bright border sets the grey levels: hiding 30% of it in one stretch moved a share by 0.07.
+MOST_BORDER_COVERED = 0.2
 STEEPEST_DEGREES = 30
 # Long-axis outlines are 4 to 6 times as long as thick, and a swollen tendon's about half that.
 STOUTEST = 2.2
@@ -38,6 +40,8 @@ class Tendon:
 
 def check_tendon(scan: Scan, mask: Mask, mask_length_mm: float | None) -> Tendon:
     tissue, notices = visible_tissue(scan, mask)
+    if notices:
+        _check_border(scan.marks, mask)
     outline = outline_of(scan, mask)
     if abs(outline.tilt) > STEEPEST_DEGREES or outline.elongation < STOUTEST:
         raise _not_longitudinal(outline)
@@ -121,6 +125,18 @@ def visible_tissue(scan: Scan, mask: Mask | None) -> tuple[Mask, list[Notice]]:
         )
         notices.append(Notice(code="tissue_hidden", message=message))
     return tissue, notices
+
+
+def _check_border(marks: Mask, mask: Mask) -> None:
+    border = mask > cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))
+    _, _, stretches, _ = cv2.connectedComponentsWithStats((border & marks).view(np.uint8))
+    covered = stretches[1:, cv2.CC_STAT_AREA].max(initial=0) / max(np.count_nonzero(border), 1)
+    if covered > MOST_BORDER_COVERED:
+        raise InputError(
+            "tendon_obscured",
+            f"A trace, text or Doppler colour runs along {covered:.0%} of the tendon's border, "
+            "which would shift its shares. Export the scan without them.",
+        )
 
 
 def _check_resolution(row_mm: float) -> list[Notice]:

@@ -2,12 +2,13 @@ import io
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from benchmarks.harness import real_tendons
-from benchmarks.tendon_quality import largest_moves, lesion_scores
+from benchmarks.tendon_quality import labelled, largest_moves, lesion_scores
 from sonomap.imaging import InputError, analyze_tendon, read_scan, render
 from sonomap.imaging.options import Options
 from sonomap.imaging.phantom import tendon_phantom
@@ -47,6 +48,30 @@ def test_a_planted_lesion_is_found_in_a_readable_map(real):
 
 def test_no_harmless_change_moves_a_share(real):
     assert {name: move for name, move in largest_moves(real).items() if move > 0.04} == {}
+
+
+def test_no_part_of_a_label_box_counts_as_tendon(real):
+    for pixels, mask, spacing in real:
+        boxed = labelled(pixels, mask, spacing)
+        for name, (saved, _, _) in boxed.items():
+            box = boxed[name.removesuffix(", JPEG")][0] != pixels
+            labels = analyze_tendon(read_scan(saved, spacing), mask).labels
+            assert np.mean(labels[box] > 0) < 0.05, name
+
+
+def test_a_solid_trace_along_the_border_is_refused_and_a_dotted_one_is_harmless(real):
+    def traced(pixels, mask, spacing, every=8):
+        borders, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        x, y = borders[0][::every, 0].T
+        drawn = pixels.copy()
+        drawn[y, x] = drawn[y, x + 1] = 255
+        return {"traced": (drawn, mask, spacing)}
+
+    assert largest_moves(real, traced)["traced"] <= 0.04
+    for tendon in real:
+        pixels, mask, spacing = traced(*tendon, every=1)["traced"]
+        with pytest.raises(InputError, match=r"tendon_obscured.*border"):
+            analyze_tendon(read_scan(pixels, spacing), mask)
 
 
 def test_real_tendons_converge_with_each_mean_nearest_its_own_centroid(real):
